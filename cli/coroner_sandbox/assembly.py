@@ -14,14 +14,14 @@ from coroner_sandbox.ec2.events import ACCOUNT, REGION
 from coroner_sandbox.endpoint import Endpoint
 from coroner_sandbox.errors import SandboxError, last_line
 from coroner_sandbox.install import offline_variables
-from coroner_sandbox.pace import WAITS
+from coroner_sandbox.pace import FAST, Pace
 from coroner_sandbox.processes import kill_group
 from coroner_sandbox.remote_fleet import WATCHED
 
 STACK = "Coroner"
 
 
-def context() -> dict[str, Any]:
+def context(pace: Pace = FAST) -> dict[str, Any]:
     """All that sets the sandbox's deployment apart from a default one."""
     return {
         "coroner:watch": WATCHED,
@@ -30,17 +30,17 @@ def context() -> dict[str, Any]:
             "architecture": host.ARCHITECTURE,
             "platform": host.PLATFORM,
             "precompile": False,
-            "waits": msgspec.to_builtins(Waits(**WAITS)),
+            "waits": msgspec.to_builtins(Waits(**pace.waits)),
         },
     }
 
 
-def synthesize(folder: Path, endpoint: Endpoint) -> Path:
+def synthesize(folder: Path, endpoint: Endpoint, pace: Pace) -> Path:
     """Give the cloud assembly, which is written inside the folder."""
     assembly = folder / "cdk.out"
     variables = {
         "CDK_OUTDIR": str(assembly),
-        "CDK_CONTEXT_JSON": json.dumps(context()),
+        "CDK_CONTEXT_JSON": json.dumps(context(pace)),
         "CDK_DEFAULT_ACCOUNT": ACCOUNT,
         "CDK_DEFAULT_REGION": REGION,
         "CDK_DOCKER": "false",

@@ -33,11 +33,11 @@ def hung_mount() -> Output:
     return _before("nfs-refused", "mount.nfs: Connection refused")
 
 
-def slow_bootstrap() -> Output:
-    """A bootstrap that takes long, and finishes another step every second."""
+def slow_bootstrap(seconds_a_step: float = 1) -> Output:
+    """A bootstrap that takes long, and keeps moving."""
     steps = [
-        (second, f"user-data: + tar -xf /opt/stage/part-{second:03}.tar -C /opt/apps\r\n")
-        for second in range(2, _SLOW_STEPS)
+        (step * seconds_a_step, f"user-data: + tar -xf /opt/stage/part-{step:03}.tar -C /opt/apps\r\n")
+        for step in range(2, _SLOW_STEPS)
     ]
     return [*_before("nfs-refused", "+ mkdir -p /shared"), *steps]
 

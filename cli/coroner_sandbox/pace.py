@@ -1,28 +1,22 @@
-"""The sandbox's clock: what takes minutes on AWS takes seconds here. The emulator imports this too."""
+"""The sandbox's clock. By default what takes minutes on AWS takes seconds here. The emulator imports this too."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import inf
 
 from coroner_sandbox.ec2 import Behaviour
 
-SCHEDULE_SPEEDUP = 15
-"""A schedule of one minute comes round every four seconds."""
 
-REDELIVERY = 3
-"""Seconds until a message that a function failed is delivered again."""
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    name: str
+    ec2: Behaviour
+    waits: Mapping[str, float]
+    """What is changed of Coroner's `Waits`."""
+    schedule_speedup: float
+    redelivery: float
+    """The most seconds until a message that a function failed is delivered again."""
 
-# Tags fade late, so that a slow machine is not a race.
-EC2 = Behaviour(
-    pending=(1, 1.5),
-    dying=(1, 2),
-    spot_warning=3,
-    describe_lag=(0.5, 2),
-    tags_fade=(600, 1800),
-    boot_post=(2, 3),
-    boot_snapshot_covers=0.5,
-    final_post=(2, 4),
-    late_post=(5, 9),
-    latest_lag=(0.2, 0.6),
-    event_delay=(0, 0.5),
-    repeated_event_share=0.1,
-)
 
 WAITS: dict[str, float] = {
     "first_read": 4,
@@ -41,4 +35,29 @@ WAITS: dict[str, float] = {
     "incident_quiet": 300,
     "overdue": 8,
 }
-"""Coroner's `Waits`, shortened to match."""
+
+FAST = Pace(
+    name="fast",
+    ec2=Behaviour(
+        pending=(1, 1.5),
+        dying=(1, 2),
+        spot_warning=3,
+        describe_lag=(0.5, 2),
+        tags_fade=(600, 1800),  # late, so that a slow machine is not a race
+        boot_post=(2, 3),
+        boot_snapshot_covers=0.5,
+        final_post=(2, 4),
+        late_post=(5, 9),
+        latest_lag=(0.2, 0.6),
+        event_delay=(0, 0.5),
+        repeated_event_share=0.1,
+    ),
+    waits=WAITS,
+    schedule_speedup=15,
+    redelivery=3,
+)
+
+REAL = Pace(name="real", ec2=Behaviour(repeated_event_share=0.1), waits={}, schedule_speedup=1, redelivery=inf)
+"""AWS's own delays and a default deployment's waits, for limits that are stated in minutes."""
+
+PACES = {pace.name: pace for pace in (FAST, REAL)}

@@ -13,8 +13,15 @@ from coroner_sandbox.cluster import Cluster
 from coroner_sandbox.consumer import Consumer
 from coroner_sandbox.endpoint import Endpoint
 from coroner_sandbox.install import Say, fetch_wheels, install_emulator
+from coroner_sandbox.pace import FAST, Pace
 from coroner_sandbox.remote_fleet import RemoteFleet
 from coroner_sandbox.server import Server
+
+
+@dataclass(frozen=True)
+class Calls:
+    times: list[float]
+    throttled: int
 
 
 @dataclass(frozen=True)
@@ -30,20 +37,24 @@ class Sandbox:
     def cluster(self, name: str) -> Cluster:
         return Cluster(name, self.fleet, self.endpoint.session)
 
+    def calls(self, action: str) -> Calls:
+        """Of an action of EC2's, or of `FilterLogEvents`."""
+        return Calls(**self.endpoint.ask("calls", name=action))
+
     def destroy(self) -> None:
         """Delete the stack, and leave the emulator up."""
         cloudformation.destroy(self.endpoint.session, assembly.STACK)
 
 
 @contextmanager
-def emulator(say: Say = lambda step: None) -> Iterator[Server]:
+def emulator(say: Say = lambda step: None, pace: Pace = FAST) -> Iterator[Server]:
     """An empty account. Afterwards nothing is left, unless the server was let go."""
     python = install_emulator(say)
     with ExitStack() as cleanup:
         folder = Path(tempfile.mkdtemp(prefix="coroner-sandbox-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         say("Starting the emulator on loopback")
-        server = Server(python, folder)
+        server = Server(python, folder, pace)
         cleanup.callback(server.stop)
         server.wait_until_up()
         yield server
@@ -52,12 +63,12 @@ def emulator(say: Say = lambda step: None) -> Iterator[Server]:
 
 
 @contextmanager
-def deployed(say: Say = lambda step: None) -> Iterator[Sandbox]:
-    with emulator(say) as server:
+def deployed(say: Say = lambda step: None, pace: Pace = FAST) -> Iterator[Sandbox]:
+    with emulator(say, pace) as server:
         fetch_wheels(say)
         endpoint = server.endpoint
         say("Synthesizing the stack")
-        synthesized = assembly.synthesize(server.folder, endpoint)
+        synthesized = assembly.synthesize(server.folder, endpoint, pace)
         say("Deploying it, with IAM enforced")
         cloudformation.deploy(endpoint.session, synthesized, assembly.STACK)
         consumer = Consumer(endpoint.session, bus=DEFAULT_NAME)

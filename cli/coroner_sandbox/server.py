@@ -8,13 +8,14 @@ from pathlib import Path
 from coroner_sandbox.certificate import write_certificate
 from coroner_sandbox.endpoint import HOST, Endpoint
 from coroner_sandbox.errors import SandboxError, last_line
+from coroner_sandbox.pace import Pace
 from coroner_sandbox.processes import kill_group
 
 
 class Server:
     """Starts at once. Unless it is let go, it ends when this process does, however that comes about."""
 
-    def __init__(self, python: Path, folder: Path) -> None:
+    def __init__(self, python: Path, folder: Path, pace: Pace) -> None:
         self.folder = folder
         self.kept = False
         self.log = folder / "emulator.log"
@@ -26,7 +27,7 @@ class Server:
         with socket.create_server((HOST, 0)) as listener, self.log.open("w") as log:
             self.endpoint = Endpoint(listener.getsockname()[1], certificate)
             self._process = subprocess.Popen(
-                [python, "-m", f"{__package__}.emulator", folder, str(listener.fileno())],
+                [python, "-m", f"{__package__}.emulator", folder, str(listener.fileno()), pace.name],
                 cwd=folder,
                 env=_environment(self.endpoint, key, folder),
                 stdin=subprocess.PIPE,

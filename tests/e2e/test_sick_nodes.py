@@ -13,6 +13,8 @@ UNHEALTHY = "Instance Unhealthy"
 GENERAL = ComputeResource("general", "c-2xl", ("c6i.2xlarge",))
 GPU = ComputeResource("gpu", "p4d", ("p4d.24xlarge",))
 XID = "kernel: NVRM: Xid (PCI:0000:10:1c): "
+XID_13 = XID + "13, pid=4242, name=python, Graphics SM Warp Exception on (GPC 0, TPC 1, SM 0): Out Of Range Address"
+XID_79 = XID + "79, pid=0, name=, GPU has fallen off the bus."
 
 
 @scenario
@@ -85,10 +87,9 @@ def xids(sandbox):
     time.sleep(BOOT_SECONDS / 2)
     cluster.join(buggy)
     cluster.join(broken)
-    fault = "13, pid=4242, name=python, Graphics SM Warp Exception on (GPC 0, TPC 1, SM 0): Out Of Range Address"
-    cluster.ship(cluster.logs.syslog(time.time() + 0.1, buggy, XID + fault))
+    cluster.ship(cluster.logs.syslog(time.time() + 0.1, buggy, XID_13))
     time.sleep(BOOT_SECONDS)
-    cluster.ship(cluster.logs.syslog(time.time(), broken, XID + "79, pid=0, name=, GPU has fallen off the bus."))
+    cluster.ship(cluster.logs.syslog(time.time(), broken, XID_79))
     return buggy, sandbox.consumer.wait_for(broken.id, UNHEALTHY, lambda detail: detail["jobs"])["detail"]
 
 

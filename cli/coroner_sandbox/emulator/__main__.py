@@ -11,30 +11,31 @@ from hypercorn.asyncio import serve
 from hypercorn.config import Config
 from ministack import app as ministack
 
+from coroner_sandbox.ec2 import Fleet
 from coroner_sandbox.emulator import alarms, control, ec2, eventbridge, functions, iam, leave, logs, tables
+from coroner_sandbox.pace import PACES
 
 
 def main() -> None:
-    folder, listener = Path(sys.argv[1]), int(sys.argv[2])
+    folder, listener, pace = Path(sys.argv[1]), int(sys.argv[2]), PACES[sys.argv[3]]
     threading.Thread(target=_follow_owner, daemon=True).start()
     # It would run the start-up scripts of any LocalStack on this machine.
     ministack._collect_scripts = lambda *folders: []
     alarms.install()
-    eventbridge.install()
-    functions.install(folder / "bundles")
+    eventbridge.install(pace.schedule_speedup)
+    functions.install(folder / "bundles", pace.redelivery)
     iam.install()
     logs.install()
     tables.install()
-    asyncio.run(_serve(folder, listener))
+    asyncio.run(_serve(folder, listener, ec2.install(pace.ec2)))
 
 
-async def _serve(folder: Path, listener: int) -> None:
+async def _serve(folder: Path, listener: int, fleet: Fleet) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, _end, folder)
     config = Config()
     config.bind = [f"fd://{listener}"]
     config.certfile, config.keyfile = os.environ["MINISTACK_SSL_CERT"], os.environ["MINISTACK_SSL_KEY"]
     config.keep_alive_timeout = 3600
-    fleet = ec2.install()
     # With a trigger of its own, Hypercorn leaves the signals alone.
     await serve(control.before(ministack.app, fleet), config, shutdown_trigger=lambda: ec2.deliver_events(fleet))
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from coroner_sandbox.ec2 import Ec2Error, Fleet, Machine
-from coroner_sandbox.emulator import eventbridge, functions
+from coroner_sandbox.emulator import eventbridge, functions, meter
 
 PREFIX = "/_sandbox/"
 
@@ -49,6 +49,8 @@ async def _act(fleet: Fleet, action: str, arguments: dict[str, Any]) -> Any:
             getattr(fleet, action)(at, **arguments)
         case "deliver":
             eventbridge.deliver(arguments["event"])
+        case "calls":
+            return {"times": meter.times[arguments["name"]], "throttled": meter.throttled[arguments["name"]]}
         case "warm":
             await asyncio.to_thread(functions.warm)
         case "ping":

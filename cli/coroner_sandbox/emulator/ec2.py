@@ -8,15 +8,15 @@ from xml.sax.saxutils import escape
 
 from ministack.services import ec2
 
-from coroner_sandbox.ec2 import Ec2Api, Ec2Error, Fleet, wire
+from coroner_sandbox.ec2 import Behaviour, Ec2Api, Ec2Error, Fleet, wire
 from coroner_sandbox.ec2.api import ACTIONS
-from coroner_sandbox.emulator import eventbridge
-from coroner_sandbox.pace import EC2
+from coroner_sandbox.emulator import eventbridge, meter
 
 
-def install() -> Fleet:
-    fleet = Fleet(EC2)
+def install(behaviour: Behaviour) -> Fleet:
+    fleet = Fleet(behaviour)
     api = Ec2Api(fleet)
+    api.throttled = meter.throttled
     ec2._ACTION_MAP.update({action: partial(_answer, api, action) for action in ACTIONS})
     return fleet
 
@@ -31,6 +31,7 @@ async def deliver_events(fleet: Fleet) -> None:
 
 def _answer(api: Ec2Api, action: str, parameters: dict[str, list[str]]) -> Any:
     request = wire.request_of({name: values[0] for name, values in parameters.items()})
+    meter.times[action].append(time.time())
     try:
         reply = api.call(time.time(), action, request)
     except Ec2Error as error:

@@ -6,19 +6,17 @@ from typing import Any
 from ministack.services import eventbridge
 from ministack.services.cloudformation import provisioners
 
-from coroner_sandbox.pace import SCHEDULE_SPEEDUP
-
 Properties = dict[str, Any]
 
 
-def install() -> None:
+def install(speedup: float) -> None:
     provisioners._RESOURCE_HANDLERS["AWS::Events::Archive"] = {
         "create": _create_archive,
         "update": _update_archive,
         "delete": lambda name, properties: eventbridge._delete_archive({"ArchiveName": name}),
     }
     period = eventbridge._parse_rate_seconds
-    eventbridge._parse_rate_seconds = lambda rate: (seconds := period(rate)) and seconds / SCHEDULE_SPEEDUP
+    eventbridge._parse_rate_seconds = lambda rate: (seconds := period(rate)) and seconds / speedup
     eventbridge._SCHEDULER_TICK_INTERVAL = 0.5
 
 

@@ -14,8 +14,6 @@ from typing import Any
 from ministack.core import lambda_runtime
 from ministack.services import lambda_svc
 
-from coroner_sandbox.pace import REDELIVERY
-
 WORKERS = 2
 """Processes for each event source. Every one costs a second of CPU to start."""
 
@@ -39,7 +37,7 @@ _slots: defaultdict[str, threading.Semaphore] = defaultdict(partial(threading.Se
 _ticking: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
-def install(bundles: Path) -> None:
+def install(bundles: Path, redelivery: float) -> None:
     def new_worker(worker: Any, name: str, config: Record, code: bytes) -> None:
         _new_worker(worker, name, config, _pointer_to(_unpacked(code, bundles)))
 
@@ -48,7 +46,7 @@ def install(bundles: Path) -> None:
     lambda_svc._execute_function_with_config_scope = _invoke
     lambda_svc._execute_function = _execute_in_turn
     lambda_svc._sqs_esm_concurrency = lambda *mapping: WORKERS
-    lambda_svc._run_sqs_batch = _run_batch_and_redeliver
+    lambda_svc._run_sqs_batch = partial(_run_batch_and_redeliver, redelivery)
 
 
 def warm() -> None:
@@ -114,9 +112,9 @@ def _execute_in_turn(function: Record, event: Any) -> Any:
 
 
 def _run_batch_and_redeliver(
-    mapping: Record, function: Record, event: Record, batch: list[Record], *queue: str
+    delay: float, mapping: Record, function: Record, event: Record, batch: list[Record], *queue: str
 ) -> None:
     """What failed comes back soon. A shorter visibility timeout would also bring back what is merely slow."""
     _run_batch(mapping, function, event, batch, *queue)
     for message in batch:
-        message["visible_at"] = min(message["visible_at"], time.time() + REDELIVERY)
+        message["visible_at"] = min(message["visible_at"], time.time() + delay)

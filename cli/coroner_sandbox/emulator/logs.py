@@ -1,11 +1,13 @@
 """CloudWatch Logs as AWS has it: filter patterns, five filters a group, and searches by prefix and by page."""
 
+import time
 from math import inf
 from typing import Any
 
 from ministack.core.responses import error_response_json, json_response
 from ministack.services import cloudwatch_logs
 
+from coroner_sandbox.emulator import meter
 from coroner_sandbox.log_patterns import matcher
 
 FILTERS_PER_GROUP = 5
@@ -32,6 +34,7 @@ def _put_filter(request: Request) -> Any:
 
 
 def _search(request: Request) -> Any:
+    meter.times["FilterLogEvents"].append(time.time())
     group = cloudwatch_logs._resolve_log_group_name(request)
     if refusal := _refusal(group, request):
         return refusal
