@@ -1,6 +1,6 @@
 """What to read next for a life, and when. The console comes late, in two modes, and each read spends the budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coroner.cases.lives import Life
 from coroner.cases.reads import blind, console_stall, explained, last_console, overwritten, probes, refused, stall_of
@@ -129,13 +129,19 @@ def _after_alarm(life: Life, settings: Settings) -> Step | None:
     return None
 
 
-def _in_bootstrap(life: Life, settings: Settings, now: float) -> list[Step | None]:
+def _in_bootstrap(life: Life, settings: Settings, now: float) -> list[Step]:
     waits = settings.waits
     late_at = (life.started_at or 0) + waits.stuck_after
     if not life.awaited or now > late_at + waits.give_up:
         return []
     named = explained(life) or stall_of(life, waits) is not None
-    return [None if named else _own_logs(life, settings, late_at), _watch(life, settings, late_at, named)]
+    steps = [None if named else _own_logs(life, settings, late_at), _watch(life, settings, late_at, named)]
+    return [_giving_way(step, waits, now) for step in steps if step]
+
+
+def _giving_way(step: Step, waits: Waits, now: float) -> Step:
+    """Nodes hang by the thousand. Once their reads run late they leave the urgent queue to faults and deaths."""
+    return replace(step, urgent=False) if now > step.due + waits.suspect_retry / 2 else step
 
 
 def _watch(life: Life, settings: Settings, late_at: float, named: bool) -> Step | None:
