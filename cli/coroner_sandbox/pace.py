@@ -31,6 +31,7 @@ WAITS: dict[str, float] = {
     "log_lag": 4,
     "stuck_after": 10,
     "stall": 4,
+    "steady": 4,
     "launch_quiet": 120,
     "incident_quiet": 300,
     "overdue": 8,

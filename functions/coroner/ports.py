@@ -150,6 +150,9 @@ class Ec2(Protocol):
     def impaired(self) -> list[StatusChange]:
         """The running instances that fail a status check."""
 
+    def passing(self, instance_ids: Sequence[str]) -> set[str]:
+        """Those of these running instances whose status checks have all been made, and passed."""
+
     def console(self, instance_id: str, *, latest: bool) -> Console:
         """Exactly one call, never retried, since each one spends the console budget."""
 

@@ -146,6 +146,25 @@ def test_a_node_s_streams_are_read_past_empty_pages_and_put_in_order(stub):
     assert [line.text for line in CloudWatchNodeLogs(CLIENTS).tail("group", "s", 0)] == ["9", "10"]
 
 
+def test_a_line_keeps_the_time_at_which_it_arrived(stub):
+    event = {"logStreamName": "s", "timestamp": 1000, "ingestionTime": 9000, "message": "m"}
+    stub("logs", attempts=1).add_response("filter_log_events", {"events": [event]})
+    assert [(line.at, line.arrived) for line in CloudWatchNodeLogs(CLIENTS).tail("group", "s", 0)] == [(1, 9)]
+
+
+def test_statuses_are_asked_a_hundred_at_a_time_and_pass_only_when_every_check_has(stub):
+    ec2, ids = stub("ec2"), [f"i-{n:017x}" for n in range(101)]
+    states = dict(zip(ids, ["ok", "initializing", "insufficient-data", "impaired"], strict=False))
+    statuses = [
+        {"InstanceId": each, "SystemStatus": {"Status": "ok"}, "InstanceStatus": {"Status": state}}
+        for each, state in states.items()
+    ]
+    for batch, found in [(ids[:100], statuses), (ids[100:], [])]:
+        request = {"InstanceIds": batch, "IncludeManagedResources": True}
+        ec2.add_response("describe_instance_status", {"InstanceStatuses": found}, request)
+    assert EC2.passing(ids) == {ids[0]}
+
+
 @pytest.mark.parametrize(("severity", "topics"), [("page", ["mail", "chat"]), ("info", ["mail"])])
 def test_chat_gets_its_own_format_and_nothing_of_severity_info(stub, severity, topics):
     sns, sent = stub("sns"), []

@@ -5,6 +5,7 @@ import pytest
 from tests.diagnosis.logs import BOOT, filler, read
 
 CLOUD_INIT_JOB = "[ ***  ] A start job is running for Execute cloud user/final scripts (4min 2s / no limit)"
+UNIT = " " * 9
 MOUNT = "[  61.200] cloud-init[2210]: + mount -t nfs4 10.0.0.5:/home /home"
 
 
@@ -28,13 +29,38 @@ def test_a_scripts_own_line_says_more_than_the_job_that_waits_for_it():
 
 
 def test_a_unit_that_finished_is_not_the_step():
-    lines = ["Mounting /fsx...", "Starting Rotate log files...", "[  OK  ] Finished Rotate log files."]
+    lines = [f"{UNIT}Mounting /fsx...", f"{UNIT}Starting Rotate log files...", "[  OK  ] Finished Rotate log files."]
     assert read(*lines).step.text == "Mounting /fsx..."
 
 
 def test_a_unit_is_not_finished_by_one_with_a_like_name():
-    lines = ["Starting Network Manager Wait Online...", "[  OK  ] Started Network Manager Script Dispatcher Service."]
+    lines = [
+        f"{UNIT}Starting Network Manager Wait Online...",
+        "[  OK  ] Started Network Manager Script Dispatcher Service.",
+    ]
     assert read(*lines).step.line == 1
+
+
+def test_a_script_s_own_words_are_its_output_and_no_unit():
+    reading = read("+ ./setup.sh", "Starting docker...", "Pulling the image", CLOUD_INIT_JOB)
+    assert (reading.step.text, reading.output.text) == ("+ ./setup.sh", "Pulling the image")
+    assert read("Pulling the image", MOUNT).output is None
+
+
+@pytest.mark.parametrize(
+    ("after", "passed"),
+    [
+        ([], False),
+        (["+ sleep 5", MOUNT], False),
+        (filler(3), False),
+        (filler(30), True),
+        (["+ ./next-step.sh"], True),
+        (["Failed to execute OnNodeConfigured script 1 s3://b/post.sh, return code: 1.", *filler(30)], False),
+    ],
+)
+def test_a_failure_is_passed_once_other_work_has_followed(after, passed):
+    reading = read(MOUNT, "mount.nfs: Connection timed out", *after)
+    assert (reading.finding.cause, reading.passed) == ("shared-storage-mount", passed)
 
 
 def test_a_step_of_an_earlier_boot_is_not_the_step():
@@ -58,7 +84,9 @@ def test_repeats_retries_and_spinners_are_no_progress(noise):
     assert progress(3) == progress(4) == progress(59)
 
 
-@pytest.mark.parametrize("news", ["Installing gcc", "built 13 of 400", "Downloading image 51%"])
+@pytest.mark.parametrize(
+    "news", ["Installing gcc", "built 13 of 400", "Downloading image 51%", "[ 412.100] setup[77]: done"]
+)
 def test_a_new_line_or_a_count_that_moves_is_progress(news):
     earlier = [BOOT, "Downloading image 50%", "built 12 of 400", CLOUD_INIT_JOB]
     assert read(*earlier).progress != read(*earlier, news, CLOUD_INIT_JOB).progress

@@ -18,6 +18,7 @@ from coroner_sandbox import consoles
 from coroner_sandbox.cluster_logs import Line
 from coroner_sandbox.pace import REAL
 from coroner_sandbox.sandbox import deployed
+from coroner_sandbox.waiting import eventually
 from tests.e2e.deaths import report
 from tests.e2e.queues import drain, record_of
 from tests.e2e.test_sick_nodes import GENERAL, GPU, UNHEALTHY, XID_13, XID_79
@@ -57,6 +58,7 @@ class Story:
         self.wait_until(14)
         fleet.write(small.logs.head.id, PANIC)
         self.wait_until(15)
+        self.wait_for_a_sweep()
         fleet.impair(small.logs.head.id)
         self.limits["panic"] = (small.logs.head.id, "kernel-panic", time.time(), 5)
         self.limits["xid-79"] = (broken.id, "gpu-hardware", time.time(), 5)
@@ -77,6 +79,12 @@ class Story:
             reads = len(self.sandbox.calls("GetConsoleOutput").times)
             report(f"Minute {self.minute}: {reads} consoles read, {len(self.told())} instances told")
 
+    def wait_for_a_sweep(self):
+        """A status check that fails just after one waits longest."""
+        asked = len(self.sandbox.calls("DescribeInstanceStatus").times)
+        eventually(lambda: len(self.sandbox.calls("DescribeInstanceStatus").times) > asked, "a sweep")
+        time.sleep(3)
+
     def told(self):
         """The first `Instance Unhealthy` about each instance."""
         return {event["detail"]["instance"]["id"]: event for event in reversed(self.events(UNHEALTHY))}
@@ -94,7 +102,7 @@ def hang(cluster, numbers, job):
 
 
 def minutes(event, since):
-    return round((datetime.fromisoformat(event["time"]).timestamp() - since) / MINUTE, 1)
+    return round((datetime.fromisoformat(event["time"]).timestamp() - int(since)) / MINUTE, 2)
 
 
 def audit_singles(story):

@@ -85,6 +85,7 @@ class MemoryNodeLogs:
                 raise Throttled
             lines = self._lines.get((group, _node(stream_prefix)), [])
             found = [line for line in lines if line.stream.startswith(stream_prefix) and since <= line.at <= now]
+            found = [line for line in found if (line.arrived or 0) <= now]
             return sorted(found, key=lambda line: line.at)[-3000:]
 
         return self._network.call("logs:FilterLogEvents", read, attempts=1)

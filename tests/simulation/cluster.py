@@ -54,6 +54,12 @@ class Cluster:
         if nodes:
             self.ship(self.logs.scaled_down(at, *nodes))
 
+    def syslog(self, at, node, *messages):
+        self.ship(line for n, each in enumerate(messages) for line in self.logs.syslog(at + n / 1000, node, each))
+
+    def allocate(self, at, job, node):
+        self.ship(self.logs.slurmctld(at, f"sched: Allocate JobId={job} NodeList={node.name} #CPUs=8 Partition=gpu"))
+
     def ship(self, lines, lag=8):
         streams = defaultdict(list)
         for line in lines:

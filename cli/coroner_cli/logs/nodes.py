@@ -6,7 +6,7 @@ from math import inf
 from typing import NamedTuple
 
 from coroner.cases.lives import Life, lives_of
-from coroner.cases.schedule import stream_prefix
+from coroner.cases.reads import stream_prefix
 from coroner.model.facts import Fact
 from coroner.model.identifiers import hostname_of
 from coroner.model.instance_facts import Source

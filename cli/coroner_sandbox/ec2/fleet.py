@@ -15,6 +15,7 @@ SELF = "Client.InstanceInitiatedShutdown"
 SPOT = "Server.SpotInstanceTermination"
 KMS = "Client.InvalidKMSKey.InvalidState"
 CHECKS = ("system", "instance", "attached-ebs")
+INITIALIZING = "initializing"
 
 _WORDING = {
     USER: "User initiated shutdown",
@@ -98,6 +99,11 @@ class Fleet:
         instance = self.find(instance_id)
         instance.checks.append((at, tuple(checks)))
         instance.checks.sort()
+
+    def recheck(self, at: float, instance_id: str) -> None:
+        """Its checks are `initializing`, as after a reboot, until `impair` says how they came out."""
+        instance = self.find(instance_id)
+        instance.checks = sorted([*instance.checks, (at, (INITIALIZING,))])
 
     def write(self, at: float, instance_id: str, text: str) -> None:
         """Add to the console of the current life."""

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from coroner_sandbox.ec2.fleet import SELF, SPOT, USER
+from coroner_sandbox.ec2.fleet import INITIALIZING, SELF, SPOT, USER
 from coroner_sandbox.ec2.instances import Change, Instance
 
 Shape = dict[str, Any]
@@ -52,7 +52,10 @@ def description(instance: Instance, change: Change, now: float) -> Shape:
 def check_status(instance: Instance, change: Change, now: float, check: str) -> str:
     if change.state != "running":
         return "not-applicable"
-    return "impaired" if check in instance.failing(now, change.life)[1] else "ok"
+    failing = instance.failing(now, change.life)[1]
+    if INITIALIZING in failing:
+        return INITIALIZING
+    return "impaired" if check in failing else "ok"
 
 
 def status(instance: Instance, change: Change, now: float) -> Shape:

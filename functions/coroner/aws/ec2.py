@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mypy_boto3_ec2.type_defs import InstanceTypeDef
 
 _FILTER_VALUES = 200
+_STATUS_IDS = 100
 _XEN_REFUSALS = ("Unsupported", "InvalidParameter")  # AWS does not document the code
 _TRANSITION_TIME = re.compile(r"\((\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) (?:GMT|UTC)\)")
 _CHECKS = {  # Coroner's word: the filter, and the field of the reply
@@ -53,6 +54,11 @@ class Ec2Reader:
         }
         return [change for status in statuses.values() if (change := _status_change(status, self.now())).failing]
 
+    def passing(self, instance_ids: Sequence[str]) -> set[str]:
+        batches = batched(instance_ids, _STATUS_IDS)
+        pages = (page for ids in batches for page in self._ask("describe_instance_status", InstanceIds=list(ids)))
+        return {status["InstanceId"] for page in pages for status in page["InstanceStatuses"] if _passes(status)}
+
     def console(self, instance_id: str, *, latest: bool) -> Console:
         client: EC2Client = self.clients.get("ec2", attempts=1)
         try:
@@ -71,12 +77,11 @@ class Ec2Reader:
 
     def _pages(self, call: str, filters: dict[str, Sequence[str]]) -> Iterator[dict[str, Any]]:
         wanted = [{"Name": name, "Values": list(values)} for name, values in filters.items()]
+        return self._ask(call, Filters=wanted, MaxResults=500)
+
+    def _ask(self, call: str, **request: Any) -> Iterator[dict[str, Any]]:
         with translated():
-            yield from (
-                self.clients.get("ec2")
-                .get_paginator(call)
-                .paginate(Filters=wanted, MaxResults=500, IncludeManagedResources=True)
-            )
+            yield from self.clients.get("ec2").get_paginator(call).paginate(**request, IncludeManagedResources=True)
 
 
 def _snapshot(instance: "InstanceTypeDef", now: float) -> Snapshot:
@@ -99,6 +104,11 @@ def _snapshot(instance: "InstanceTypeDef", now: float) -> Snapshot:
         reservation_id=instance.get("CapacityReservationId"),
         tags={tag["Key"]: tag.get("Value", "") for tag in instance.get("Tags", [])},
     )
+
+
+def _passes(status: dict[str, Any]) -> bool:
+    """Not while one is `initializing` or has `insufficient-data`. Only Nitro has the EBS check."""
+    return all(status.get(field, {}).get("Status", "ok") in ("ok", "not-applicable") for _, field in _CHECKS.values())
 
 
 def _status_change(status: dict[str, Any], now: float) -> StatusChange:

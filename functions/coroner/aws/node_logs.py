@@ -36,4 +36,9 @@ class CloudWatchNodeLogs:
                 raise
         # Many lines share a timestamp, and ids keep their order.
         events.sort(key=lambda event: (event["timestamp"], len(event.get("eventId", "")), event.get("eventId", "")))
-        return [LogLine(group, each["logStreamName"], each["timestamp"] / 1000, each["message"]) for each in events]
+        return [_line(group, event) for event in events]
+
+
+def _line(group: str, event: dict[str, Any]) -> LogLine:
+    arrived = event["ingestionTime"] / 1000 if "ingestionTime" in event else None
+    return LogLine(group, event["logStreamName"], event["timestamp"] / 1000, event["message"], arrived=arrived)

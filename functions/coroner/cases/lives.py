@@ -9,7 +9,7 @@ import msgspec
 
 from coroner.cases.nodes import NodeLife, jobs_of, node_of
 from coroner.model.base import iso
-from coroner.model.causes import Fate
+from coroner.model.causes import Cause, Fate
 from coroner.model.facts import Fact, Lookup, only
 from coroner.model.instance_facts import (
     DEAD,
@@ -33,6 +33,7 @@ from coroner.model.verdicts import JobHit
 
 _LOGGED_DEATHS = (Sign.TERMINATED, Sign.SELF_TERMINATED, Sign.INSTANCE_GONE, Sign.DIED_IN_BOOTSTRAP)
 _NEVER_JOINED = (Sign.BOOTSTRAP_TIMEOUT, Sign.DIED_IN_BOOTSTRAP, Sign.BOOTSTRAP_ERROR, Sign.SCRIPT_ERROR)
+_SHUT_OUT = (Cause.SCHEDULER_DAEMON, Cause.HEAD_NODE_UNREACHABLE)
 _BLOCK_ENDS_WITHIN = 3600
 _LONGEST_BOOTSTRAP = 3600
 _MOST_FAILURES = 7
@@ -57,6 +58,7 @@ class Life:
     terminated_by: TerminatedBy | None
     statuses: tuple[StatusChange, ...]
     complaints: tuple[Complaint, ...]
+    """Those since its last reboot."""
     reads: tuple[Read, ...]
     failures: tuple[Read, ...]
     """The reads that have failed since the last one that did not."""
@@ -153,6 +155,7 @@ def _life(
         died_at = gone_at = deaths[0].at  # EC2 has the last word on a death, where it has any
         node = join(died_at=died_at)
     reads, failures = _tries([_within(read, launched_at, restarted_at) for read in only(Read, facts)])
+    rebooted_at = (node.rebooted_at if node else None) or -inf
     last = inf if died_at is None else died_at
     return Life(
         instance_id=instance_id,
@@ -166,7 +169,7 @@ def _life(
         reservation_ending=_reservation_ending(snapshot, died_at, lookup),
         terminated_by=next((call for call in only(TerminatedBy, facts) if abs(call.at - last) <= 60), None),
         statuses=tuple(status for status in only(StatusChange, facts) if status.at <= last),
-        complaints=tuple(only(Complaint, facts)),
+        complaints=tuple(each for each in only(Complaint, facts) if each.at > rebooted_at),
         reads=reads,
         failures=failures,
         node=node,
@@ -182,7 +185,10 @@ def _awaited(node: NodeLife | None, died_at: float | None, reads: Sequence[Read]
         return True
     # The line in which it joined may have been lost. Had it not joined, Slurm would have given up on it and said so.
     outlived = died_at is not None and died_at - node.bound_at > _LONGEST_BOOTSTRAP
-    return not outlived and not any(read.reading and read.reading.booted and not read.reading.finding for read in reads)
+    readings = [read.reading for read in reads if read.reading]
+    booted = any(each.booted and (each.passed or not each.finding) for each in readings)
+    shut_out = any(each.finding and not each.passed and each.finding.cause in _SHUT_OUT for each in readings)
+    return not outlived and (shut_out or not booted)
 
 
 def _tries(reads: Sequence[Read]) -> tuple[tuple[Read, ...], tuple[Read, ...]]:

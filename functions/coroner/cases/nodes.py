@@ -50,6 +50,12 @@ class NodeLife:
     def signs(self, *signs: Sign) -> list[Signal]:
         return [signal for signal in self.signals if signal.sign in signs]
 
+    @property
+    def rebooted_at(self) -> float | None:
+        """Slurm may word a node's first registration in the same way."""
+        first_boot = (self.joined_at or inf) + SAME_LOOP if self.bound_at else 0
+        return max((signal.at for signal in self.signs(Sign.REBOOTED) if signal.at > first_boot), default=None)
+
 
 def node_of(
     own: Sequence[Fact], lookup: Lookup, *, address: str | None, launched_at: float | None, died_at: float | None
@@ -66,7 +72,7 @@ def node_of(
         return None
 
     group = witnesses[0].group
-    name = next(filter(None, (fact.name for fact in witnesses if not isinstance(fact, Complaint))), None)
+    name = next(filter(None, (fact.name for fact in witnesses)), None)
     address = next(filter(None, [*(each.address for each in bindings), address]), None)
     bound_at = binding.at if binding and binding.at_launch else None
     since = bound_at or launched_at or min(fact.at for fact in witnesses)
@@ -139,10 +145,17 @@ def jobs_of(node: NodeLife, at: float, lookup: Lookup) -> list[JobHit]:
     losses = {loss.job_id: loss for loss in reversed(node.losses)}
     hits = []
     for job_id in sorted({*given, *losses}, key=lambda job_id: (len(job_id), job_id)):
-        history = [f for f in lookup(Subject.JOB.of(job_id)) if getattr(f, "group", None) == node.group]
+        history = [f for f in _history(job_id, lookup) if getattr(f, "group", None) == node.group]
         if hit := _hit(job_id, given.get(job_id), losses.get(job_id), history, at):
             hits.append(hit)
     return hits
+
+
+def _history(job_id: str, lookup: Lookup) -> list[Fact]:
+    """An array or a heterogeneous job is cancelled under its own id, with no line for its parts."""
+    whole = job_id.replace("+", "_").partition("_")[0]
+    cancelled = only(JobEnded, lookup(Subject.JOB.of(whole))) if whole != job_id else []
+    return [*lookup(Subject.JOB.of(job_id)), *cancelled]
 
 
 def _hit(job_id: str, given: float | None, loss: JobLostNode | None, history: list[Fact], at: float) -> JobHit | None:

@@ -1,16 +1,39 @@
-"""What a life's reads amount to: which still count, whether the console is whole, whether a bootstrap has stalled."""
+"""What a life's reads amount to: which failures in them still count, and whether the console is whole."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
 
 from coroner.cases.lives import Life
-from coroner.model.causes import VAGUE, Confidence, Stage
+from coroner.model.causes import VAGUE, Cause, Confidence, Stage
 from coroner.model.findings import Evidence, Finding, Reading
+from coroner.model.identifiers import hostname_of
 from coroner.model.instance_facts import Read, Refusal, Source
-from coroner.model.settings import Waits
+from coroner.model.settings import Settings
 
 _CLOCK_SLACK = 2
+_ON_AWS_SIDE = (Cause.HARDWARE_ERROR, Cause.DISK_IO_ERROR)
+_OFF_THE_NETWORK = (Cause.NETWORK_UNREACHABLE, Cause.METADATA_UNREACHABLE)
+
+
+@dataclass(frozen=True, order=True)
+class Step:
+    due: float
+    source: Source
+    urgent: bool
+
+
+def stream_prefix(life: Life) -> str | None:
+    """What the names of the node's own log streams begin with."""
+    if life.node is None:
+        return None
+    address = life.node.address
+    hostname = life.node.hostname or (hostname_of(address) if address else None)
+    return f"{hostname}.{life.instance_id}." if hostname else None
+
+
+def console_open(life: Life, settings: Settings) -> bool:
+    denied = refused(life, Refusal.DENIED, Source.POSTED, Source.LATEST)
+    return settings.capture_console and not denied and not refused(life, Refusal.UNSUPPORTED, Source.POSTED)
 
 
 def specific(finding: Finding) -> bool:
@@ -18,21 +41,48 @@ def specific(finding: Finding) -> bool:
     return finding.cause not in VAGUE and finding.confidence != Confidence.LOW
 
 
-def recovered_at(life: Life) -> float:
-    """When the node last showed that it was well."""
-    joined = life.node.joined_at if life.node else None
-    return max([joined or 0, *(status.at for status in life.statuses if not status.failing)])
-
-
 def findings_in(life: Life, reads: Sequence[Read]) -> list[Finding]:
     """The failures that the reads show and that the node did not get over, newest first."""
     joined = bool(life.node and life.node.joined_at)
+    well_at = _well_at(life)
+    # A console keeps its old lines, so what it showed before a recovery it shows after.
+    survived = first_lines([read for read in life.reads if read.at < well_at])
     return [
         finding
         for read in reversed(reads)
-        if read.at >= recovered_at(life) and read.reading and (finding := read.reading.finding)
+        if read.at >= well_at and read.reading and (finding := read.reading.finding)
         if not (joined and finding.stage in (Stage.BOOT, Stage.BOOTSTRAP))
+        if first_line(finding) not in survived and _accounts_for_checks(finding, life)
     ]
+
+
+def stopped_on(life: Life, reads: Sequence[Read]) -> list[Finding]:
+    """Those of them that name a cause, and that no other work followed."""
+    return list(filter(specific, findings_in(life, [read for read in reads if not read.passed])))
+
+
+def first_line(finding: Finding) -> str | None:
+    """What tells one occurrence of a failure from the next."""
+    return finding.evidence[0].text if finding.evidence else None
+
+
+def first_lines(reads: Sequence[Read]) -> set[str | None]:
+    return {first_line(read.reading.finding) for read in reads if read.reading and read.reading.finding} - {None}
+
+
+def _well_at(life: Life) -> float:
+    """When the node last showed that it was well."""
+    times = [life.node.joined_at, life.node.rebooted_at] if life.node else []
+    return max([0, *filter(None, times), *(status.at for status in life.statuses if not status.failing)])
+
+
+def _accounts_for_checks(finding: Finding, life: Life) -> bool:
+    """A console goes back for days. Beside a failed status check, only what can fail that check counts."""
+    if life.impairment is None or life.awaited:
+        return True
+    if "system" in life.impairment.failing or "instance" not in life.impairment.failing:
+        return finding.cause in _ON_AWS_SIDE
+    return finding.cause in _OFF_THE_NETWORK or not finding.stage == finding.cause.usual_stage == Stage.BOOTSTRAP
 
 
 def explained(life: Life) -> bool:
@@ -84,46 +134,3 @@ def probes(life: Life) -> list[Read]:
 def blind(life: Life) -> bool:
     """No live console has shown anything: it is empty, or Xen's, or not to be read."""
     return not any(read.reading for read in life.reads_of(Source.LATEST))
-
-
-@dataclass(frozen=True)
-class Stall:
-    since: float
-    seen_at: float
-    step: Evidence | None
-
-
-def console_stall(life: Life, waits: Waits) -> Stall | None:
-    """The newest probe, if it is late in the bootstrap and shows nothing that one a while earlier did not."""
-    reads = [read for read in probes(life) if read.source == Source.LATEST]
-    return _stall(reads, life, waits)
-
-
-def stall_of(life: Life, waits: Waits) -> Stall | None:
-    """The first stall that both the console and the node's own logs bear out: Chef is silent on the console."""
-    if blind(life):
-        late = life.reads_of(Source.STREAMS, (life.started_at or 0) + waits.stuck_after)
-        return next(filter(None, (_silence(read, waits) for read in late if read.at < (life.died_at or inf))), None)
-    reads = [read for read in probes(life) if read.source == Source.LATEST]
-    for count in range(2, len(reads) + 1):
-        if not (stall := _stall(reads[:count], life, waits)):
-            continue
-        shipped = next(iter(life.reads_of(Source.STREAMS, since=stall.seen_at)), None)
-        if (shipped and shipped.updated is None) or refused(life, Refusal.DENIED, Source.STREAMS):
-            return stall
-        if shipped and (silence := _silence(shipped, waits)):
-            return Stall(max(stall.since, silence.since), silence.seen_at, silence.step or stall.step)
-    return None
-
-
-def _silence(shipped: Read, waits: Waits) -> Stall | None:
-    if shipped.reading is None or shipped.updated is None or shipped.at - shipped.updated < waits.stall:
-        return None
-    return Stall(shipped.updated, shipped.at, shipped.reading.step)
-
-
-def _stall(reads: Sequence[Read], life: Life, waits: Waits) -> Stall | None:
-    if not reads or not (reading := reads[-1].reading) or reads[-1].at < (life.started_at or 0) + waits.stuck_after:
-        return None
-    since = min(read.at for read in reads if read.reading and read.reading.progress == reading.progress)
-    return Stall(since, reads[-1].at, reading.step) if reads[-1].at - since >= waits.stall else None

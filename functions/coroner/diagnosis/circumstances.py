@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 
-import msgspec
-
 from coroner.cases.lives import Life
-from coroner.cases.reads import Stall, last_console, overwritten, refused
+from coroner.cases.reads import last_console, overwritten, refused
 from coroner.cases.suspicion import API_SHUTDOWNS, DISAPPEARANCES, SPOT_RECLAIMS, bad_signs, scaled_down
 from coroner.diagnosis.catalogue import Catalogue
 from coroner.diagnosis.launch_errors import read_launch_error
-from coroner.diagnosis.reading import read_log
 from coroner.model.base import DAY
 from coroner.model.causes import Cause, Stage
 from coroner.model.findings import Evidence, Finding
@@ -66,33 +63,6 @@ class Circumstances:
         signals = self.life.node.signs(Sign.SCHEDULED_EVENT) if self.life.node else []
         evidence = [*(signal.evidence for signal in signals[:1]), *self._notices(Warned.MAINTENANCE)]
         return self._raise("life-maintenance", evidence) if evidence else None
-
-    def ailments(self) -> list[Finding]:
-        """What status checks, the cluster's daemons and the node's syslog said was wrong."""
-        life = self.life
-        firsts = {signal.sign: signal for signal in reversed(bad_signs(life)) if signal.sign != Sign.UNHEALTHY}
-        findings = [
-            self._raise(f"life-{sign}", [signal.evidence], particulars=signal.particulars)
-            for sign, signal in firsts.items()
-        ]
-        if life.impairment:
-            checks = " and ".join(life.impairment.failing)
-            evidence = Evidence(origin="DescribeInstanceStatus", text=f"impaired: {checks}")
-            findings.append(self._raise("life-impaired", [evidence], checks=checks))
-        if life.complaints:
-            text = "".join(f"{complaint.evidence.text}\n" for complaint in life.complaints)
-            if finding := read_log(text, self.catalogue, origin=life.complaints[0].evidence.origin).finding:
-                lines = tuple(msgspec.structs.replace(each, line=None) for each in finding.evidence)
-                findings.append(msgspec.structs.replace(finding, evidence=lines))
-        return findings
-
-    def stuck(self, stall: Stall) -> Finding:
-        minutes = str(max(1, round((stall.seen_at - stall.since) / 60)))
-        evidence = stall.step or Evidence(origin="console", text=f"no new output for {minutes} min")
-        step = stall.step.text if stall.step else None
-        mounting = self.catalogue.particulars("life-stuck-mounting", step) if step else {}
-        rule = "life-stuck-mounting" if mounting else "life-stuck"
-        return self._raise(rule, [evidence], **{**mounting, "step": step, "minutes": minutes})
 
     def intent(self) -> Finding | None:
         """Evidence that somebody meant it to end."""

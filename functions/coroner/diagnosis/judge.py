@@ -2,19 +2,21 @@
 
 import msgspec
 
+from coroner.cases.alarms import alarmed_at, steady_at
 from coroner.cases.instances import instance_of
 from coroner.cases.lives import Life
-from coroner.cases.reads import best_console, console_stall, findings_in, specific, stall_of
-from coroner.cases.schedule import alarmed_at, console_done, console_open, next_step
+from coroner.cases.reads import best_console, findings_in, first_line, first_lines, specific
+from coroner.cases.schedule import console_done, next_step
+from coroner.cases.stalls import stall_of
 from coroner.cases.suspicion import scaled_down
 from coroner.diagnosis.catalogue import Catalogue
 from coroner.diagnosis.circumstances import Circumstances
-from coroner.diagnosis.hardware import HARDWARE
 from coroner.diagnosis.ranking import best
-from coroner.diagnosis.rule import Rank
+from coroner.diagnosis.remedies import with_first_aid
+from coroner.diagnosis.sickness import ailments, grave, sickness, stuck, worst
 from coroner.model import tags
 from coroner.model.cases import Case
-from coroner.model.causes import Action, Cause, Confidence, Fate, Outcome, Stage
+from coroner.model.causes import Cause, Fate, Outcome, Stage
 from coroner.model.events import DetailType, StoredConsole
 from coroner.model.findings import Finding
 from coroner.model.instance_facts import Source
@@ -40,18 +42,28 @@ def judge(
         finding, final = _of_death(circumstances, settings, now, waiting)
         at = life.died_at
     else:
-        finding, final = _of_sickness(circumstances, settings, waiting), False
-        at = alarmed_at(life) or now
-        if previous and previous.verdict.outcome == Outcome.FAILED:
-            at = previous.at
-            if finding is None and alarmed_at(life) is None and not life.awaited:
-                finding = circumstances.recovery(previous.verdict.cause)
+        finding, at = _of_life(circumstances, settings, now, waiting, previous)
+        final = False
     return case_for(life, finding, at, final=final, rule_set=catalogue.hash, bucket=bucket) if finding else None
 
 
 def logs_due(life: Life, settings: Settings) -> float | None:
     """When the cluster's lines about a death will all have arrived."""
     return life.died_at + settings.waits.log_lag if life.died_at is not None and life.in_cluster else None
+
+
+def _of_life(
+    circumstances: Circumstances, settings: Settings, now: float, waiting: bool, previous: Case | None
+) -> tuple[Finding | None, float]:
+    """The finding, and when the sickness began. A new fault begins anew, since other jobs may be running by then."""
+    life = circumstances.life
+    finding, alarm = sickness(life, circumstances.catalogue, settings, waiting=waiting), alarmed_at(life)
+    if previous is None or previous.verdict.outcome != Outcome.FAILED:
+        return finding, alarm or now
+    if finding:
+        return finding, previous.at if finding.rule == previous.verdict.rule else alarm or previous.at
+    well = alarm is None and not life.awaited and now >= (steady_at(life, settings.waits) or 0)
+    return circumstances.recovery(previous.verdict.cause) if well else None, previous.at
 
 
 def _of_death(
@@ -78,40 +90,17 @@ def _of_death(
 
 
 def _failure(circumstances: Circumstances, settings: Settings) -> Finding | None:
-    life = circumstances.life
+    life, catalogue = circumstances.life, circumstances.catalogue
     findings = findings_in(life, life.reads)
     if scaled_down(life):  # it was well enough to be idle, so it got over anything short of this
-        findings = [finding for finding in findings if _grave(finding, circumstances.catalogue)]
+        findings = [finding for finding in findings if grave(finding, catalogue)]
+    findings += ailments(life, catalogue)
     if life.awaited and (stall := stall_of(life, settings.waits)):
-        findings.append(circumstances.stuck(stall))
-    return best([*findings, *circumstances.ailments()], circumstances.catalogue)
-
-
-def _grave(finding: Finding, catalogue: Catalogue) -> bool:
-    rule = catalogue.rules.get(finding.rule or "")
-    return finding.cause in HARDWARE or (rule is not None and rule.rank == Rank.CRASH)
-
-
-def _of_sickness(circumstances: Circumstances, settings: Settings, waiting: bool) -> Finding | None:
-    life, waits = circumstances.life, settings.waits
-    findings = circumstances.ailments()
-    if (alarm := alarmed_at(life)) is not None:
-        looked = any(read.at >= alarm for read in life.reads if not read.refusal)
-        if waiting and console_open(life, settings) and not looked and not life.complaints:
-            return None  # the console may name the cause, and one event is better than two
-        findings += filter(specific, findings_in(life, [read for read in life.reads if read.at >= alarm]))
-    if life.awaited:
-        late = [read for read in life.reads if read.at >= (life.started_at or 0) + waits.stuck_after]
-        stalled = console_stall(life, waits) or stall_of(life, waits)
-        # An error in a bootstrap that is still moving may yet be recovered from.
-        findings += [
-            finding
-            for finding in findings_in(life, late)
-            if specific(finding) and (stalled or finding.confidence == Confidence.HIGH)
-        ]
-        if stall := stall_of(life, waits):
-            findings.append(circumstances.stuck(stall))
-    return best(findings, circumstances.catalogue)
+        passed = first_lines([read for read in life.reads if read.at <= stall.seen_at and read.passed])
+        since = [each for each in findings if first_line(each) not in passed or grave(each, catalogue)]
+        if all(each.cause != Cause.USER_SCRIPT for each in since):  # or else it went on, and failed later
+            findings = [*since, stuck(stall, catalogue)]
+    return worst(findings, catalogue)
 
 
 def _with_symptom(finding: Finding, outranked: Finding | None) -> Finding:
@@ -125,10 +114,7 @@ def case_for(life: Life, finding: Finding, at: float, *, final: bool, rule_set: 
     name = life.node.name if life.node else None
     instance = instance_of(life)
     kept = best_console(life, finding.evidence)
-    finding = _placed(finding, life)
-    if alive and name and finding.action == Action.REPLACE_NODE:
-        drain = f'scontrol update NodeName={name} State=DRAIN Reason="coroner: {finding.cause}"'
-        finding = msgspec.structs.replace(finding, remedy=f"Drain it first: `{drain}`. {finding.remedy}")
+    finding = with_first_aid(_placed(finding, life), life)
     fleet = tags.fleet_of(life.snapshot.tags) if life.snapshot else None
     return Case(
         subject=Subject.INSTANCE.of(life.instance_id),

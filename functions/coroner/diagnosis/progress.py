@@ -1,95 +1,85 @@
-"""Where a boot has got to, and whether it is still moving."""
+"""Whether a boot is still moving. Repeats, retries, spinners and the chatter of daemons are no news."""
 
-import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from coroner.diagnosis.expressions import Expression, message_of, text_of
 from coroner.diagnosis.lines import Line
-from coroner.diagnosis.prefilter import Prefilter
+from coroner.diagnosis.steps import begins_step
 from coroner.model.base import digest
 
-_STEPS = (
-    Expression(r"^\* \w+\[.*\] action \w+"),  # Chef's resources, in its two formats
-    Expression(r"Processing \w+\[.*\] action \w+"),
-    Expression(r"^\++ \S"),
-    Expression(r"^mount(?:\.\w+)?: trying "),
-    Expression(r"Cloud-init v\. \S+ running '"),
-    Expression(r"Running command \S"),
-)
-_BOOTED = Expression(r"Cloud-init v\. \S+ finished at ")
-_START_JOB = Expression(r"A start job is running for |Job \S+/start running")
-_WRAPPER_JOB = Expression(r"(?i)cloud-(?:final|init|config)|cloud user/final|user-data")
-_UNIT_BEGUN = Expression(r"^(?:Starting|Mounting) (?P<unit>.+?)(?:\.\.\.|…)\s*$")
-_UNIT_DONE = Expression(r"(?:Started|Finished|Mounted|Failed to start|Failed to mount) (?P<unit>.+?)\.?\s*$")
-
-# What a node prints while it waits, and what its daemons print whether or not it gets anywhere.
 _WAITING = Expression(
-    r"(?i)start job is running|/start running|\b(?:wait(?:ing)?|retry(?:ing)?|retries|attempt|trying|try again"
-    r"|sleep(?:ing)?|still|not (?:yet|ready|responding)|timed out|timeout|refused|unreachable)\b|blocked for more than"
-    r"|message repeated|callbacks suppressed|\baudit[:\[]|\b(?:dhclient|chronyd|crond?|amazon-ssm-agent)\b"
+    r"(?i)\b(?:wait(?:ing)?|retry(?:ing)?|retries|attempt|trying|try again|sleep(?:ing)?|still|polling"
+    r"|not (?:yet|ready|responding|reachable|available)|timed out|timeout|refused|unreachable)\b"
     r"|\+ (?:\(\(|'?\[|\w+=)"  # a loop's own counter and test
 )
+# What is printed whether or not the bootstrap gets anywhere.
+_CHATTER = Expression(
+    r"(?i)start job is running|/start running|blocked for more than|message repeated|callbacks suppressed"
+    r"|\baudit[:\[]|\b(?:dhclient|chronyd|crond?|amazon-ssm-agent|SSM Agent)\b"
+)
+# The kernel has done its part after 100 seconds. What a program writes through the journal bears its name as well.
+_LATE_KERNEL = re.compile(rb"\[ *\d{3,}\.\d{3,}\] (?!(?:[\w./@()-]+\[\d+\]|user-?data|cloud-init): )")
+_BUILDING = b": still running..."  # pip repeats this each minute, and only if the build prints something
 _TIMES = re.compile(
     rb"\d+:\d\d(?::\d\d)?[\d.,]*|\d{4}-\d\d-\d\d|\[\d+\]|[\d.]+ ?(?:ms|s|secs?|seconds?|min|minutes?)\b"
+    rb"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # each try of a request has a new id
 )
-_ELLIPSIS = re.compile(r"…|\.\.\.")
 _COUNTERS_AND_SPINNERS = b"0123456789 *.|/-\\"
 _RECENT = 8
-
-
-def step_of(lines: Sequence[Line]) -> Line | None:
-    """The last step that was begun and not seen to finish."""
-    finished: set[str] = set()
-    wrapper = None
-    for line in reversed(lines):
-        text = line[1]
-        if not _step_prefilter().candidates(text):
-            continue
-        if _START_JOB.matches(text):
-            # systemd waits on cloud-init while a script runs, and the script's own step says more.
-            if not _WRAPPER_JOB.matches(text) and not finished:
-                return line
-            wrapper = wrapper or (None if finished else line)
-        elif begun := _UNIT_BEGUN.search(text):
-            if not any(_same_unit(begun.captures["unit"], unit) for unit in finished):
-                return line
-        elif any(step.matches(text) for step in _STEPS):
-            return line
-        elif done := _UNIT_DONE.search(text):
-            finished.add(done.captures["unit"])
-    return wrapper
-
-
-def has_booted(lines: Sequence[Line]) -> bool:
-    return any(b" finished at " in text and _BOOTED.matches(text) for _, text in lines)
+_MOVED_ON = 20  # lines, more than a tool adds to its own error
 
 
 def progress_of(lines: Sequence[Line]) -> str | None:
-    """A digest of the last news in a log. Repeats, retries and spinners leave it as it was."""
-    if not lines:
-        return None
+    """A digest of the last news in a log. None if it has none, as when a long wait has filled the console."""
     shapes = b"\n".join([text for _, text in lines]).translate(None, _COUNTERS_AND_SPINNERS).split(b"\n")
-    first_seen = dict(zip(reversed(shapes), reversed(range(len(shapes))), strict=True))
-    newest = next((n for n in sorted(first_seen.values(), reverse=True) if not _WAITING.matches(lines[n][1])), 0)
+    first_seen = dict(zip(reversed(shapes), reversed(range(len(lines))), strict=False))
+    newest = next((n for n in sorted(first_seen.values(), reverse=True) if not _idle(lines[n][1])), None)
+    if newest is None:
+        return None
     # After the last new wording, a count that moves ("built 12 of 400") is still news.
-    recent = [text for _, text in lines[newest:][-_RECENT * _RECENT :] if not _WAITING.matches(text)][-_RECENT:]
-    counted = {_timeless(text) for text in [lines[newest][1], *recent]}
-    return digest(sorted(counted))
+    recent = islice((text for _, text in reversed(lines[newest:]) if not _idle(text)), _RECENT)
+    counted = sorted({_timeless(text) for text in [lines[newest][1], *recent]})
+    return digest(counted, sum(_BUILDING in text for _, text in lines[newest:]))
+
+
+def news_in(lines: Sequence[Line], after: int = 0) -> Iterator[Line]:
+    """The lines past that number which say something that no earlier one of them did."""
+    seen: set[str] = set()
+    for number, text in lines:
+        if number > after and not _idle(text) and ((said := _timeless(text)) not in seen or _BUILDING in text):
+            seen.add(said)
+            yield number, text
+
+
+def moved_on(lines: Sequence[Line], after: int, *, by_output: bool) -> bool:
+    """Whether other work followed that line: a step that is no retry, or if `by_output` a good deal of news."""
+    news = list(islice(news_in(lines, after), _MOVED_ON))
+    if by_output and len(news) == _MOVED_ON:
+        return True
+    steps = {_timeless(text) for _, text in news if begins_step(text)}
+    before = [text for number, text in lines if number <= after][-_MOVED_ON:] if steps else []
+    return bool(steps - set(map(_timeless, before)))
+
+
+def last_output(lines: Sequence[Line], step: Line | None) -> Line | None:
+    """The last thing that the step printed."""
+    for line in islice(reversed(lines), _RECENT * _RECENT):
+        if line is step:
+            break
+        if not _chatter(line[1]) and message_of(line[1]):
+            return line
+    return None
+
+
+def _idle(line: bytes) -> bool:
+    return _chatter(line) or (_WAITING.matches(line) and _BUILDING not in line)
+
+
+def _chatter(line: bytes) -> bool:
+    return _LATE_KERNEL.match(line) is not None or _CHATTER.matches(line)
 
 
 def _timeless(line: bytes) -> str:
     return text_of(_TIMES.sub(b"", message_of(line)).translate(None, b" *.|/-\\"))
-
-
-def _same_unit(one: str, other: str) -> bool:
-    # systemd shortens long descriptions in the middle, differently each time.
-    (head, *_), (other_head, *_) = _ELLIPSIS.split(one), _ELLIPSIS.split(other)
-    if (head, other_head) == (one, other):
-        return one == other
-    return head.startswith(other_head) or other_head.startswith(head)
-
-
-@functools.cache
-def _step_prefilter() -> Prefilter:
-    return Prefilter((*_STEPS, _START_JOB, _UNIT_BEGUN, _UNIT_DONE))

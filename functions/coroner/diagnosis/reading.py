@@ -10,11 +10,12 @@ from coroner.diagnosis.excerpts import topic_of, unwrapped
 from coroner.diagnosis.expressions import message_of
 from coroner.diagnosis.lines import Line, evidence_of
 from coroner.diagnosis.matching import Matcher
-from coroner.diagnosis.progress import has_booted, progress_of, step_of
-from coroner.diagnosis.ranking import MAX_EVIDENCE_LINES, explains, symptoms_of
+from coroner.diagnosis.progress import last_output, moved_on, progress_of
+from coroner.diagnosis.ranking import MAX_EVIDENCE_LINES, explains, symptoms_of, vagueness
 from coroner.diagnosis.roots import chain_of, likeliest_chain
 from coroner.diagnosis.rule import Rank
 from coroner.diagnosis.sightings import NEAR, Scan, Sighting
+from coroner.diagnosis.steps import has_booted, step_of
 from coroner.diagnosis.suspicion import suspicious
 from coroner.diagnosis.traces import final_command
 from coroner.model.causes import Cause, Confidence, Stage
@@ -25,16 +26,21 @@ from coroner.model.verdicts import Verdict, verdict_of
 def read_log(blocks: str | Iterable[str], catalogue: Catalogue, *, origin: str) -> Reading:
     """What a log shows. Blocks end at line ends, and memory does not grow with their number."""
     scan = _scan(blocks, catalogue)
-    finding = _finding_in(scan, catalogue, origin)
+    sightings = scan.sightings()
+    chain = chain_of(sightings, catalogue.matcher)
+    finding = _finding_from(chain, sightings, catalogue, origin)
     last_boot = scan.last_boot()
     step = step_of(last_boot)
+    output = last_output(last_boot, step)
     unexplained = [] if finding else suspicious(last_boot[-5 * NEAR :], catalogue.matcher)
     return Reading(
         finding=finding,
+        passed=_passed(chain, sightings, last_boot),
         lines=scan.line_count,
         ended=scan.ended,
         booted=has_booted(last_boot),
         step=evidence_of(step, origin) if step else None,
+        output=evidence_of(output, origin) if output else None,
         progress=progress_of(last_boot),
         suspicious=tuple(evidence_of(line, origin) for line in unexplained),
     )
@@ -55,7 +61,21 @@ def _scan(blocks: str | Iterable[str], catalogue: Catalogue) -> Scan:
 
 def _finding_in(scan: Scan, catalogue: Catalogue, origin: str) -> Finding | None:
     sightings = scan.sightings()
-    chain = chain_of(sightings, catalogue.matcher)
+    return _finding_from(chain_of(sightings, catalogue.matcher), sightings, catalogue, origin)
+
+
+def _passed(chain: Sequence[Sighting], sightings: Sequence[Sighting], lines: Sequence[Line]) -> bool:
+    if not chain or any(each.rule.rank == Rank.CRASH for each in chain):
+        return False
+    # Much is printed after a script has been reported to fail, and none of it is progress.
+    later = [each.rule for each in sightings if each.last >= chain[0].last and each.rule.rank != Rank.HINT]
+    reported = any(rule.rank == Rank.GENERIC or vagueness(rule.cause) for rule in later)
+    return moved_on(lines, chain[0].lines[-1][0], by_output=not reported)
+
+
+def _finding_from(
+    chain: Sequence[Sighting], sightings: Sequence[Sighting], catalogue: Catalogue, origin: str
+) -> Finding | None:
     if not chain:
         return None
     finding = _finding_of(chain, sightings, catalogue, origin)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from coroner.diagnosis.catalogue import Catalogue
+from coroner.diagnosis.progress import news_in
 from coroner.diagnosis.ranking import best
 from coroner.diagnosis.reading import read_log
 from coroner.model.findings import Evidence, Reading
@@ -12,6 +13,7 @@ from coroner.model.logs import LogLine
 
 BOOTSTRAP_STREAMS = (".cloud-init-output", ".chef-client")
 NODE_STREAMS = (*BOOTSTRAP_STREAMS, ".slurmd", ".system-messages", ".syslog")
+_SHIPPED_WITHIN = 60
 
 
 def read_streams(lines: Sequence[LogLine], catalogue: Catalogue) -> Reading | None:
@@ -23,22 +25,36 @@ def read_streams(lines: Sequence[LogLine], catalogue: Catalogue) -> Reading | No
     if not streams:
         return None
     readings = {stream: _read(stream, its_lines, catalogue) for stream, its_lines in sorted(streams.items())}
-    newest = _newest_bootstrap_line(lines)
+    finding = best([reading.finding for reading in readings.values() if reading.finding], catalogue)
+    showing = [each for each in readings.values() if finding and each.finding and each.finding.rule == finding.rule]
+    newest = _last_news(lines)
     return Reading(
-        finding=best([reading.finding for reading in readings.values() if reading.finding], catalogue),
+        finding=finding,
+        passed=bool(showing) and all(reading.passed for reading in showing),
         lines=sum(reading.lines for reading in readings.values()),
         step=readings[newest.stream].step if newest else None,
+        output=readings[newest.stream].output if newest else None,
     )
 
 
 def last_progress(lines: Sequence[LogLine]) -> float | None:
-    """When the bootstrap last wrote anything. Syslog does not count: it chatters through any hang."""
-    newest = _newest_bootstrap_line(lines)
-    return newest.at if newest else None
+    """When the bootstrap last wrote any news. Syslog does not count: it chatters through any hang."""
+    newest = _last_news(lines)
+    return _written_at(newest) if newest else None
 
 
-def _newest_bootstrap_line(lines: Sequence[LogLine]) -> LogLine | None:
-    return next((line for line in reversed(lines) if line.stream.endswith(BOOTSTRAP_STREAMS)), None)
+def _last_news(lines: Sequence[LogLine]) -> LogLine | None:
+    numbered = {
+        stream: [(n, line.text.encode(errors="replace")) for n, line in enumerate(lines, 1) if line.stream == stream]
+        for stream in {line.stream for line in lines if line.stream.endswith(BOOTSTRAP_STREAMS)}
+    }
+    # With no news at all, it has waited at least since the first line that is still at hand.
+    lasts = sorted(max(news_in(each), default=each[0])[0] for each in numbered.values())
+    return max((lines[number - 1] for number in reversed(lasts)), key=_written_at, default=None)
+
+
+def _written_at(line: LogLine) -> float:
+    return max(line.at, (line.arrived or 0) - _SHIPPED_WITHIN)
 
 
 def _read(stream: str, lines: Sequence[LogLine], catalogue: Catalogue) -> Reading:
@@ -58,4 +74,5 @@ def _read(stream: str, lines: Sequence[LogLine], catalogue: Catalogue) -> Readin
         reading,
         finding=finding and msgspec.structs.replace(finding, evidence=tuple(map(renumber, finding.evidence))),
         step=reading.step and renumber(reading.step),
+        output=reading.output and renumber(reading.output),
     )

@@ -33,6 +33,8 @@ class Reading(Record, frozen=True, kw_only=True):
 
     finding: Finding | None = None
     """The failure that ranks first in it."""
+    passed: bool = False
+    """Other work followed that failure, so it is not what the log stopped on."""
     lines: int = 0
     ended: bool = False
     """It reaches the machine's end: a power-off, a halt or a panic, with no boot after it."""
@@ -40,6 +42,8 @@ class Reading(Record, frozen=True, kw_only=True):
     """Its last boot got to the end of cloud-init."""
     step: Evidence | None = None
     """The last step begun: a Chef resource, systemd start job, mount or script line."""
+    output: Evidence | None = None
+    """The last thing printed since that step began."""
     progress: str | None = None
     """Equal for two reads of a log that gained nothing but repeats and spinners in between."""
     suspicious: tuple[Evidence, ...] = ()

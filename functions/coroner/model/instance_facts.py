@@ -119,9 +119,17 @@ class Read(InstanceFact, frozen=True, kw_only=True, tag="read"):
     """The object that holds the redacted text, if it was kept."""
     refusal: Refusal | None = None
 
+    @property
+    def passed(self) -> bool:
+        return self.reading is not None and self.reading.passed
+
 
 class Complaint(InstanceFact, frozen=True, kw_only=True, tag="complaint"):
     """A line that the node itself shipped and that the rules should judge: an Xid, a machine check."""
 
     group: str
     evidence: Evidence
+    name: str | None = None
+    """The Slurm name, where the node logs under it."""
+    rule: str | None = None
+    """The rule that made it worth keeping, which tells a new fault from a repeat."""

@@ -10,3 +10,5 @@ class LogLine(Record, frozen=True, gc=False):
     text: str
     number: int | None = None
     """The line number, when it came from a file."""
+    arrived: float | None = None
+    """When CloudWatch Logs took it in. The agent gives a line that has no time that of the last one that had."""

@@ -28,6 +28,8 @@ class Waits(Record, frozen=True, kw_only=True, omit_defaults=True):
     stuck_after: float = 600
     stall: float = 180
     """A bootstrap that shows no progress for this long is stuck."""
+    steady: float = 300
+    """How long status checks must pass again before a recovery is told."""
     launch_quiet: float = 900
     incident_quiet: float = 1800
     daemon_silent: float = 600

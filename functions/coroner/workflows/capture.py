@@ -6,8 +6,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from coroner.cases.lives import Life
-from coroner.cases.reads import last_console
-from coroner.cases.schedule import stream_prefix
+from coroner.cases.reads import last_console, stream_prefix
 from coroner.cases.suspicion import scaled_down
 from coroner.diagnosis.reading import read_log
 from coroner.diagnosis.streams import last_progress, read_streams

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from coroner.cases.alarms import steady_at
 from coroner.cases.lives import Life, lives_of
-from coroner.cases.schedule import Step, next_step
+from coroner.cases.reads import Step
+from coroner.cases.schedule import next_step
 from coroner.diagnosis.judge import judge, logs_due
 from coroner.model.base import DAY
 from coroner.model.cases import Case
@@ -75,8 +77,9 @@ def _assess(context: Context, lives: list[Life], stored: Mapping[str, Case]) -> 
             plan.reads.append((step, life))
         if not (step or (case and case.verdict.final)) and (due := logs_due(life, settings)) and due > now:
             plan.looks.append(due)
-        if (due := _reason_due(life, settings)) and due > now:
-            plan.looks.append(due)
+        plan.looks += [
+            due for due in (_reason_due(life, settings), steady_at(life, settings.waits)) if due and due > now
+        ]
     return plan, cases
 
 

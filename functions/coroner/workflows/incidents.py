@@ -7,8 +7,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from coroner.cases.instances import instance_in
+from coroner.diagnosis.remedies import without_drain
 from coroner.incidents import lifecycle
-from coroner.incidents.changes import change_between
+from coroner.incidents.changes import Change, change_between
 from coroner.incidents.clusters import LOOK_BACK, Outage, began_at, outages
 from coroner.incidents.groups import Key, group, incident_id, key_of, opened_by, tally, troubled
 from coroner.incidents.severity import severity_of
@@ -115,6 +116,9 @@ class _Review:
             new = replace(new, severity=severity_of(new, members, context.settings, self.installed_at))
         if (change := change_between(row.value.state if row else None, new)) and members:
             new = self._explained(new, members, outage)
+        if change and (change != Change.OPENED or len(members) > 1):
+            # The command names one node of many, or a name that Slurm may have given to another by now.
+            new = replace(new, remedy=without_drain(new.remedy))
         if (saved := tell(context, new, change, row)) is None:
             raise Unavailable("another sweep changed an incident")
         enlist(context.store, saved, tracked=lifecycle.is_tracked(saved, context.now()))

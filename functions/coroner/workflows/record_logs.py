@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from coroner.model.facts import Fact, only
+from coroner.model.facts import only
 from coroner.model.instance_facts import Complaint
 from coroner.model.logs import LogLine
 from coroner.sources.pcluster import parse
 from coroner.workflows.cluster_events import relay
 from coroner.workflows.context import Context
 from coroner.workflows.record import record
-
-_COMPLAINTS_KEPT = 5  # for each instance, of one delivery: a failing device repeats itself
 
 
 def record_logs(context: Context, lines: Sequence[LogLine]) -> None:
@@ -21,13 +19,10 @@ def record_logs(context: Context, lines: Sequence[LogLine]) -> None:
     relay(context, lines)
 
 
-def _hardware_faults(context: Context, complaints: Sequence[Complaint]) -> list[Fact]:
+def _hardware_faults(context: Context, complaints: Sequence[Complaint]) -> list[Complaint]:
     """The lines that the rules take for a fault of the node, and not of an application."""
     if not complaints:
         return []
     from coroner.diagnosis.hardware import hardware_faults  # most deliveries need no rules
 
-    by_instance: dict[str, list[Complaint]] = {}
-    for complaint in hardware_faults(complaints, context.catalogue):
-        by_instance.setdefault(complaint.instance_id, []).append(complaint)
-    return [complaint for found in by_instance.values() for complaint in found[:_COMPLAINTS_KEPT]]
+    return hardware_faults(complaints, context.catalogue)

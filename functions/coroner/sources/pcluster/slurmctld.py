@@ -63,7 +63,10 @@ PARSERS = (
     _slurm("error: Removing failed node ", rf"{_NAME} from {_JOB}", _lost(Fate.SHRUNK), "failed node"),
     _slurm("Removing failed node ", rf"{_NAME} from {_JOB}", _lost(Fate.SHRUNK), "failed node"),
     _slurm("Node ", rf"{_HOSTS} now responding", _sign(Sign.JOINED), "now responding"),
-    _slurm("node ", rf"{_HOSTS} returned to service", _sign(Sign.JOINED), "returned to service"),
+    *(
+        _slurm("node ", rf"{_HOSTS} returned to service", _sign(sign), "returned to service")
+        for sign in (Sign.REBOOTED, Sign.JOINED)
+    ),
     _slurm("update_node: node ", rf"{_HOSTS} reason set to: Node start up", _sign(Sign.JOINED), "Node start up"),
     _slurm(
         "update_node: node ",

@@ -7,14 +7,22 @@ from coroner.model.facts import Fact
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.instance_facts import Complaint
 from coroner.sources.pcluster.lines import Format, Line
+from coroner.sources.pcluster.names import parse_node
 from coroner.sources.pcluster.parser import Parser
 
-_TERMS = ("Xid (", "fallen off the bus", "[Hardware Error]", "Machine check events", "Memory failure:", " UE memory")
+_TERMS = (
+    *("Xid (", "fallen off the bus", "NVSwitch fatal", "NEURON_HW_ERR"),
+    *("[Hardware Error]", "Machine check events", "SError Int", "CMCI storm", " (Fatal)"),
+    *("Memory failure:", "hardware memory", " UE ", " CE memory"),
+)
+_HOST = re.compile(r"(?:\w{3} +\d+ [\d:]{8}|\d{4}-\S+) ([\w-]+)\S* ")
 
 
 def _complaint(line: Line, _: re.Match[str]) -> Iterator[Fact]:
     if any(term in line.message for term in _TERMS) and (instance := INSTANCE_ID.search(line.stream)):
-        yield Complaint(at=line.at, instance_id=instance[0], group=line.group, evidence=line.evidence)
+        host = _HOST.match(line.message)
+        name = host[1] if host and parse_node(host[1]) else None
+        yield Complaint(at=line.at, instance_id=instance[0], group=line.group, evidence=line.evidence, name=name)
 
 
 PARSERS = (Parser(Format.OTHER, "", "", _complaint, _TERMS),)

@@ -1,0 +1,86 @@
+"""The reads of an instance that is still up: after an alarm, and while its bootstrap is late."""
+
+from dataclasses import replace
+
+from coroner.cases.alarms import alarmed_at
+from coroner.cases.lives import Life
+from coroner.cases.reads import Step, blind, console_open, probes, refused, stream_prefix
+from coroner.cases.stalls import console_stall, late_at, stall_of
+from coroner.model.instance_facts import Refusal, Source
+from coroner.model.settings import Settings, Waits
+
+_EMPTY_PROBES = 3
+
+
+def live_steps(life: Life, settings: Settings, now: float) -> list[Step | None]:
+    in_bootstrap = [_giving_way(step, settings.waits, now) for step in _in_bootstrap(life, settings, now) if step]
+    return [_after_alarm(life, settings), *in_bootstrap]
+
+
+def _giving_way(step: Step, waits: Waits, now: float) -> Step:
+    """Nodes hang by the thousand. Once their reads run late they leave the urgent queue to faults and deaths."""
+    return replace(step, urgent=False) if now > step.due + waits.suspect_retry / 2 else step
+
+
+def _probe(life: Life, due: float, *, urgent: bool) -> Step:
+    source = Source.POSTED if refused(life, Refusal.UNSUPPORTED, Source.LATEST) else Source.LATEST
+    return Step(due, source, urgent)
+
+
+def _after_alarm(life: Life, settings: Settings) -> Step | None:
+    if (alarm := alarmed_at(life)) is None or not console_open(life, settings):
+        return None
+    reads = [read for read in probes(life) if read.at >= alarm]
+    if not reads:
+        return _probe(life, alarm, urgent=True)
+    if reads[-1].reading is None and len(reads) < _EMPTY_PROBES:
+        return _probe(life, reads[-1].at + settings.waits.suspect_retry, urgent=True)
+    return None
+
+
+def _in_bootstrap(life: Life, settings: Settings, now: float) -> list[Step | None]:
+    waits = settings.waits
+    if now > late_at(life, waits) + waits.give_up:
+        return []
+    if not life.awaited:
+        return [_unregistered(life, waits)]
+    named = stall_of(life, waits) is not None
+    return [_own_logs(life, settings, named), _watch(life, settings, named)]
+
+
+def _unregistered(life: Life, waits: Waits) -> Step | None:
+    """It has booted and was not seen to join. Only slurmd's log can tell a lost line from a node that is shut out."""
+    unjoined = life.node and life.node.bound_at and life.node.joined_at is None
+    wanted = unjoined and stream_prefix(life) and not life.reads_of(Source.STREAMS)
+    return Step(late_at(life, waits), Source.STREAMS, True) if wanted else None
+
+
+def _watch(life: Life, settings: Settings, named: bool) -> Step | None:
+    """One probe shortly before a node counts as late, so that the one at that time can tell hung from slow."""
+    waits = settings.waits
+    if not console_open(life, settings):
+        return None
+    late = late_at(life, waits)
+    if not (reads := probes(life)):
+        return _probe(life, late - waits.stall, urgent=False)
+    if reads[-1].at < late:
+        return _probe(life, max(late, reads[0].at + waits.stall), urgent=True)
+    if named:
+        return _probe(life, reads[-1].at + waits.slow_retry, urgent=False)
+    pause = waits.routine_retry if blind(life) else waits.suspect_retry
+    return _probe(life, reads[-1].at + pause, urgent=True)
+
+
+def _own_logs(life: Life, settings: Settings, named: bool) -> Step | None:
+    """They confirm a stall on the console, or stand in for a console that shows nothing."""
+    waits = settings.waits
+    if not stream_prefix(life) or refused(life, Refusal.DENIED, Source.STREAMS):
+        return None
+    if stall := console_stall(life, waits):
+        return None if life.reads_of(Source.STREAMS, stall.seen_at) else Step(stall.seen_at, Source.STREAMS, not named)
+    late, reads = late_at(life, waits), probes(life)
+    if console_open(life, settings) and not (blind(life) and reads and reads[-1].at >= late):
+        return None
+    if not (earlier := life.reads_of(Source.STREAMS, late)):
+        return Step(late, Source.STREAMS, True)
+    return Step(earlier[-1].at + (waits.slow_retry if named else waits.stall), Source.STREAMS, not named)

@@ -1,0 +1,84 @@
+"""Whether a bootstrap has stalled, and since when. A stall counts only for as long as no later read shows movement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from math import inf
+
+from coroner.cases.lives import Life
+from coroner.cases.reads import blind, probes, refused
+from coroner.model.causes import Cause
+from coroner.model.findings import Evidence, Reading
+from coroner.model.instance_facts import Read, Refusal, Source
+from coroner.model.settings import Waits
+
+
+@dataclass(frozen=True)
+class Stall:
+    since: float
+    seen_at: float
+    step: Evidence | None
+    output: Evidence | None
+
+
+def late_at(life: Life, waits: Waits) -> float:
+    """When a node that has not joined counts as late."""
+    return (life.started_at or 0) + waits.stuck_after
+
+
+def console_stall(life: Life, waits: Waits) -> Stall | None:
+    """The newest probe, if it is late in the bootstrap and shows nothing that one a while earlier did not."""
+    seen = _live_consoles(life)
+    progress = next((reading.progress for _, reading in reversed(seen) if reading.progress), None)
+    alike = list(takewhile(lambda each: each[1].progress in (progress, None), reversed(seen)))
+    if not alike:
+        return None
+    (seen_at, newest), (since, _) = alike[0], alike[-1]
+    if seen_at < late_at(life, waits) or seen_at - since < waits.stall:
+        return None
+    step = next((reading.step for _, reading in alike if reading.step), None)  # a long wait may scroll it away
+    return Stall(since, seen_at, step, newest.output)
+
+
+def stall_of(life: Life, waits: Waits) -> Stall | None:
+    """A stall that both the console and the node's own logs bear out: Chef is silent on the console."""
+    shipped = _while_trying(life, life.reads_of(Source.STREAMS, late_at(life, waits)))
+    if blind(life):
+        return _silence(shipped[-1], waits) if shipped else None
+    if not (stall := console_stall(life, waits)):
+        return None
+    if refused(life, Refusal.DENIED, Source.STREAMS):
+        return stall
+    if not shipped or shipped[-1].at < stall.since + waits.stall:
+        return None
+    written = [read for read in shipped if read.updated is not None]  # a read looks only so far back
+    if not written:
+        return stall
+    if not (silence := _silence(written[-1], waits)):
+        return None
+    # A console that was still at the first probe may have been so for long, which only the logs can tell.
+    since = silence.since if stall.since == _live_consoles(life)[0][0] else max(stall.since, silence.since)
+    named = silence if silence.step else stall
+    return Stall(since, silence.seen_at, named.step, named.output)
+
+
+def _live_consoles(life: Life) -> list[tuple[float, Reading]]:
+    reads = _while_trying(life, probes(life))
+    return [(read.at, read.reading) for read in reads if read.source == Source.LATEST and read.reading]
+
+
+def _while_trying(life: Life, reads: Sequence[Read]) -> list[Read]:
+    """What a node prints as it gives up is no progress."""
+    alive = [read for read in reads if read.at < (life.died_at or inf)]
+    return [read for read in alive if not (read.reading and _gave_up(read.reading))] or alive
+
+
+def _gave_up(reading: Reading) -> bool:
+    finding = reading.finding
+    return finding is not None and Cause.BOOTSTRAP_TIMEOUT in (finding.cause, *finding.symptoms)
+
+
+def _silence(shipped: Read, waits: Waits) -> Stall | None:
+    if shipped.reading is None or shipped.updated is None or shipped.at - shipped.updated < waits.stall:
+        return None
+    return Stall(shipped.updated, shipped.at, shipped.reading.step, shipped.reading.output)
