@@ -20,6 +20,10 @@ SECRET_LINES = [
     ("+ export 'LDAP_BIND_PASSWORD=§'", "two words"),
     ("++ local api_key=§", "abc"),
     ("MYSQL_PWD=§ mysql -h db", "p&ss;w0rd"),
+    ("+ sqlplus -S scott/§@db.example.com:1521/orcl", "tiger"),
+    ("+ sqlplus system/§ as sysdba", "manager"),
+    ("+ aws ssm put-parameter --name /ci/db --type SecureString --value § --overwrite", "swordfish"),
+    ("GET /login?next=%2Fapi%3Fpassword%3D§%26user%3Dci", "sword%21fish"),
     ("StoragePass=§", "slurmdb"),
     ("ldap_default_authtok = §", "swordfish"),
     ("java -Djavax.net.ssl.keyStorePassword=§ -jar app.jar", "changeit"),
@@ -160,4 +164,5 @@ INNOCENT = [
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIJx7Kq92LmZp4TbW81vRc3Yd60NhGs5EjAq8Zr1LmPx4 root@node",
     "+ mysql -h db -P 3306 -p",
     "+ mkdir -p /scratch",
+    "+ sqlplus /nolog @sql/setup.sql",
 ]

@@ -132,6 +132,8 @@ _IN_COMMANDS = (
     rf"\b(?:ldap(?:search|add|modify|delete|whoami|passwd)|ipa-client-install){_FLAGS}-w{_THEN}?{_ARGUMENT}",
     rf"\bredis-cli{_FLAGS}-a{_THEN}{_ARGUMENT}",
     rf"\b(?:net{_NEXT}ads|smbclient){_FLAGS}(?:-U{_THEN}?|--user=)['\"]?[^\s%]+%{_WORD}",
+    rf"\b(?:sqlplus|sqlldr|expdp|impdp|rman){_FLAGS}(?:userid=)?\w+/([^\s'\"@/]+)(?:@|['\"\n]| as |$)",
+    rf"\bput-parameter{_FLAGS}--value(?:=|{_THEN}){_ARGUMENT}",
     rf"\bhtpasswd -\w*b\w* \S+ \S+ {_ARGUMENT}",
     rf"\b(?:config(?:ure)?{_NEXT}set|setenv|ENV){_NEXT}\S*{_NAME}{_THEN}{_ARGUMENT}",
     rf"\b(?:(?:pro|ua){_NEXT}attach|(?:vault|wandb){_NEXT}login){_NEXT}([\w.-]{{20,}})",
@@ -148,6 +150,7 @@ SECRETS = (
     *(Secret(pattern) for pattern in _TOKENS),
     *(Secret(pattern, _is_set) for pattern in (*_IN_URLS_AND_HEADERS, *_IN_COMMANDS)),
     Secret(rf"{_NAME}{_KEY_END}[ \t]*(?::|=>?|:=)[ \t]*{_QUOTED}", _is_set),
+    Secret(rf"""{_NAME}%3[Dd]((?:[^\s'"&%]|%(?:[^2\s]|2[^6\s]))+)""", _is_set),  # a query inside a query, up to its %26
     Secret(rf"[?&][\w.-]*{_NAME}=([^\s'\"&]+)", _is_set),
     Secret(rf"""(?:^|[^\w?&.-])[\w.-]*{_NAME}=['"]?([^\s'"\\=](?:\\ |[^\s'"])*)""", _is_set),
     Secret(rf"(?:export|local|declare -\w+|env) '\w*{_NAME}=((?:[^'\n]|'\\'')+)'", _is_set),
