@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.diagnosis.logs import BOOT, filler, read
+from coroner_sandbox.captures import CAUSES
+from tests.diagnosis.logs import BOOT, console, filler, read
 
 CLOUD_INIT_JOB = "[ ***  ] A start job is running for Execute cloud user/final scripts (4min 2s / no limit)"
 UNIT = " " * 9
@@ -55,6 +56,7 @@ def test_a_script_s_own_words_are_its_output_and_no_unit():
         (filler(3), False),
         (filler(30), True),
         (["+ ./next-step.sh"], True),
+        (["+ finish", "+ echo 'giving up'", "+ exit 32"], False),
         (["Failed to execute OnNodeConfigured script 1 s3://b/post.sh, return code: 1.", *filler(30)], False),
     ],
 )
@@ -90,6 +92,16 @@ def test_repeats_retries_and_spinners_are_no_progress(noise):
 def test_a_new_line_or_a_count_that_moves_is_progress(news):
     earlier = [BOOT, "Downloading image 50%", "built 12 of 400", CLOUD_INIT_JOB]
     assert read(*earlier).progress != read(*earlier, news, CLOUD_INIT_JOB).progress
+
+
+@pytest.mark.parametrize("line", ["+ wget --timeout=30 --retry-connrefused part-{}.tar", "Installing component [{}]"])
+def test_an_option_is_no_wait_and_a_bracketed_count_no_process_id(line):
+    assert read(MOUNT, line.format(1)).progress != read(MOUNT, line.format(1), line.format(2)).progress
+
+
+@pytest.mark.parametrize("name", [name for name, cause in CAUSES.items() if cause != "none"])
+def test_no_captured_failure_is_taken_for_passed(name):
+    assert not read(console(name)).passed
 
 
 def test_losing_the_start_of_the_console_is_no_progress():

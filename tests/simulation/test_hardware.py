@@ -110,6 +110,29 @@ def test_a_reboot_through_slurm_is_a_recovery(world, cluster, node):
     assert (causes(world), last_word(world)["cause"]) == (["gpu-hardware", "none"], "scale-down")
 
 
+def test_a_silent_node_that_answers_again_has_not_been_rebooted(world, cluster, node):
+    cluster.syslog(world.now + 1000, node, GONE)
+    cluster.ship(cluster.logs.slurmctld(world.now + 1400, f"error: Nodes {node.name} not responding, setting DOWN"))
+    cluster.ship(cluster.logs.slurmctld(world.now + 1430, f"node {node.name} returned to service"))
+    world.run(40 * MINUTE)
+    assert causes(world) == ["gpu-hardware"]
+
+
+def test_a_successor_s_return_does_not_clear_the_dead(world, cluster, node):
+    cluster.syslog(world.now + 1000, node, GONE)
+    world.fleet.terminate(world.now + 1500, node.id)
+    cluster.ship(cluster.logs.slurmctld(world.now + 1800, f"node {node.name} returned to service"))
+    world.run(60 * MINUTE)
+    assert last_word(world)["cause"] == "gpu-hardware"
+
+
+@pytest.mark.parametrize(("apart", "told"), [(1, ["hardware-error"]), (3600, [])])
+def test_corrected_errors_count_only_close_together(world, cluster, node, apart, told):
+    cluster.ship(line for n in range(6) for line in cluster.logs.syslog(world.now + 1000 + n * apart, node, CORRECTED))
+    world.run(1100 + 6 * apart)
+    assert causes(world) == told
+
+
 def test_a_first_registration_is_no_reboot(world, cluster, node):
     cluster.syslog(world.now + 100, node, GONE)
     cluster.ship(cluster.logs.slurmctld(world.now + 180.5, f"node {node.name} returned to service"))

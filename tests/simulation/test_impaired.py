@@ -65,6 +65,7 @@ def test_a_failed_check_with_a_clean_console_is_told_and_so_is_its_recovery(worl
         (OOM_KILL, ["instance"], "out-of-memory"),
         (OOM_KILL, ["system", "instance"], "status-check-failed"),
         (OOM_KILL, ["attached-ebs"], "status-check-failed"),
+        (f"{PANIC}\r\n", ["system", "instance"], "kernel-panic"),
         (FAILED_MOUNT, ["instance"], "status-check-failed"),
     ],
 )
@@ -83,6 +84,20 @@ def test_what_it_recovered_from_explains_neither_the_next_check_nor_its_stop(wor
     world.run(90 * MINUTE)
     assert causes(world) == ["out-of-memory", "none", "status-check-failed", "none"]
     assert last_word(world)["cause"] == "requested"
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"), [(OOM_KILL.replace("4242", "7777"), "out-of-memory"), (f"{PANIC}\r\n", "kernel-panic")]
+)
+def test_a_new_failure_after_a_recovery_is_named_by_its_own_line(world, head, second, cause):
+    world.fleet.write(world.now, head, OOM_KILL)
+    world.fleet.write(world.now + 1900, head, second)
+    for at, checks in [(100, ["instance"]), (700, []), (2000, ["instance"])]:
+        world.fleet.impair(world.now + at, head, checks)
+    world.run(40 * MINUTE)
+    assert causes(world) == ["out-of-memory", "none", cause]
+    first, _, again = (event["evidence"][0] for event in world.events(UNHEALTHY))
+    assert (again["text"], again["line"]) == (second.strip(), first["line"] + 1)
 
 
 def test_a_check_that_flaps_is_one_event_and_one_incident(world, head):

@@ -215,6 +215,22 @@ def test_what_a_node_prints_as_it_gives_up_is_no_progress(world, cluster):
     assert last_word(world)["message"].startswith("Mounting /fsx has hung")
 
 
+def test_a_stray_line_on_the_console_does_not_end_a_stall(world, cluster):
+    boot = Bootstrap(cluster)
+    boot.mount(60, "/fsx")
+    boot.console(1700, "[  OK  ] Finished Cleanup of Temporary Directories.")
+    world.fleet.terminate(world.now + 1900, boot.node.id)
+    world.run(45 * MINUTE)
+    assert [*causes(world), last_word(world)["cause"]] == ["shared-storage-mount"] * 2
+
+
+def test_a_sure_error_is_told_where_nothing_could_show_a_stall(world, cluster):
+    output = [(0, consoles.hung_mount()[1][1] + "mount.nfs: access denied by server while mounting 10.0.0.4:/x\r\n")]
+    cluster.launch(world.now, job=7, joins_after=None, nitro=False, output=output)
+    world.run(12 * MINUTE)
+    assert causes(world) == ["shared-storage-mount"]
+
+
 def test_a_stall_that_ended_is_not_blamed_for_a_later_failure(world, cluster):
     boot = Bootstrap(cluster)
     boot.mount(120, "/home")

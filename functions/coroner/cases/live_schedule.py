@@ -5,7 +5,7 @@ from dataclasses import replace
 from coroner.cases.alarms import alarmed_at
 from coroner.cases.lives import Life
 from coroner.cases.reads import Step, blind, console_open, probes, refused, stream_prefix
-from coroner.cases.stalls import console_stall, late_at, stall_of
+from coroner.cases.stalls import console_stall, late_at, stall_of, sure_errors, unwatchable
 from coroner.model.instance_facts import Refusal, Source
 from coroner.model.settings import Settings, Waits
 
@@ -44,7 +44,7 @@ def _in_bootstrap(life: Life, settings: Settings, now: float) -> list[Step | Non
         return []
     if not life.awaited:
         return [_unregistered(life, waits)]
-    named = stall_of(life, waits) is not None
+    named = bool(stall_of(life, waits) or (unwatchable(life) and sure_errors(life, waits)))
     return [_own_logs(life, settings, named), _watch(life, settings, named)]
 
 
@@ -76,9 +76,9 @@ def _own_logs(life: Life, settings: Settings, named: bool) -> Step | None:
     waits = settings.waits
     if not stream_prefix(life) or refused(life, Refusal.DENIED, Source.STREAMS):
         return None
-    if stall := console_stall(life, waits):
-        return None if life.reads_of(Source.STREAMS, stall.seen_at) else Step(stall.seen_at, Source.STREAMS, not named)
     late, reads = late_at(life, waits), probes(life)
+    if console_stall(life, waits) or (named and not blind(life)):
+        return None if life.reads_of(Source.STREAMS, reads[-1].at) else Step(reads[-1].at, Source.STREAMS, not named)
     if console_open(life, settings) and not (blind(life) and reads and reads[-1].at >= late):
         return None
     if not (earlier := life.reads_of(Source.STREAMS, late)):

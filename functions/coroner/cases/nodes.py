@@ -43,18 +43,13 @@ class NodeLife:
     """When it was launched for its name, if that was seen."""
     since: float
     joined_at: float | None
+    rebooted_at: float | None
     signals: tuple[Signal, ...]
     losses: tuple[JobLostNode, ...]
     termination: TerminationReason | None
 
     def signs(self, *signs: Sign) -> list[Signal]:
         return [signal for signal in self.signals if signal.sign in signs]
-
-    @property
-    def rebooted_at(self) -> float | None:
-        """Slurm may word a node's first registration in the same way."""
-        first_boot = (self.joined_at or inf) + SAME_LOOP if self.bound_at else 0
-        return max((signal.at for signal in self.signs(Sign.REBOOTED) if signal.at > first_boot), default=None)
 
 
 def node_of(
@@ -90,10 +85,22 @@ def node_of(
         bound_at=bound_at,
         since=since,
         joined_at=min(joins, default=None),
+        rebooted_at=_last_reboot(signals, min(joins, default=inf) + SAME_LOOP if bound_at else 0, died_at or inf),
         signals=tuple(each for each in signals if each.at >= recovered or each.sign not in _RECOVERED_BY_JOINING),
         losses=tuple(loss for loss in only(JobLostNode, named) if recovered <= loss.at <= rebound_at),
         termination=_termination(signals, lookup),
     )
+
+
+def _last_reboot(signals: Sequence[Signal], since: float, until: float) -> float | None:
+    """Slurm has the same words for a node's first registration, and for one that was silent and answers again."""
+    returns = [each for each in signals if each.sign in (Sign.REBOOTED, Sign.NOT_RESPONDING)]
+    reboots = [
+        each.at
+        for before, each in zip([None, *returns], returns, strict=False)
+        if each.sign == Sign.REBOOTED and not (before and before.sign == Sign.NOT_RESPONDING)
+    ]
+    return max((at for at in reboots if since < at <= until), default=None)
 
 
 def _by_address(address: str, since: float, until: float | None, lookup: Lookup) -> list[Signal]:

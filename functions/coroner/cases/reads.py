@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coroner.cases.lives import Life
-from coroner.model.causes import VAGUE, Cause, Confidence, Stage
+from coroner.model.causes import HARDWARE, VAGUE, Cause, Confidence, Stage
 from coroner.model.findings import Evidence, Finding, Reading
 from coroner.model.identifiers import hostname_of
 from coroner.model.instance_facts import Read, Refusal, Source
@@ -45,14 +45,13 @@ def findings_in(life: Life, reads: Sequence[Read]) -> list[Finding]:
     """The failures that the reads show and that the node did not get over, newest first."""
     joined = bool(life.node and life.node.joined_at)
     well_at = _well_at(life)
-    # A console keeps its old lines, so what it showed before a recovery it shows after.
-    survived = first_lines([read for read in life.reads if read.at < well_at])
+    survived = first_lines(_survived(life))
     return [
         finding
         for read in reversed(reads)
         if read.at >= well_at and read.reading and (finding := read.reading.finding)
         if not (joined and finding.stage in (Stage.BOOT, Stage.BOOTSTRAP))
-        if first_line(finding) not in survived and _accounts_for_checks(finding, life)
+        if first_line(finding) not in survived and _accounts_for_checks(finding, read.reading.ended, life)
     ]
 
 
@@ -70,15 +69,32 @@ def first_lines(reads: Sequence[Read]) -> set[str | None]:
     return {first_line(read.reading.finding) for read in reads if read.reading and read.reading.finding} - {None}
 
 
+def last_survived(life: Life) -> str | None:
+    """The console's last line about a failure that the node got over."""
+    lines = [read.reading.last_failure for read in _survived(life) if read.reading]
+    return next(filter(None, reversed(lines)), None)
+
+
+def _survived(life: Life) -> list[Read]:
+    """A console keeps its old lines, so what it showed before a recovery it shows after. Hardware needs a reboot."""
+    rebooted_at, well_at = (life.node.rebooted_at if life.node else None) or 0, _well_at(life)
+    return [
+        read
+        for read in life.reads
+        if read.reading and (finding := read.reading.finding)
+        if read.at < (rebooted_at if finding.cause in HARDWARE else well_at)
+    ]
+
+
 def _well_at(life: Life) -> float:
     """When the node last showed that it was well."""
     times = [life.node.joined_at, life.node.rebooted_at] if life.node else []
     return max([0, *filter(None, times), *(status.at for status in life.statuses if not status.failing)])
 
 
-def _accounts_for_checks(finding: Finding, life: Life) -> bool:
+def _accounts_for_checks(finding: Finding, ended: bool, life: Life) -> bool:
     """A console goes back for days. Beside a failed status check, only what can fail that check counts."""
-    if life.impairment is None or life.awaited:
+    if life.impairment is None or life.awaited or (ended and Cause.KERNEL_PANIC in (finding.cause, *finding.symptoms)):
         return True
     if "system" in life.impairment.failing or "instance" not in life.impairment.failing:
         return finding.cause in _ON_AWS_SIDE

@@ -1,4 +1,4 @@
-"""Whether a bootstrap has stalled, and since when. A stall counts only for as long as no later read shows movement."""
+"""Whether a bootstrap has stalled, and since when. A stall counts until a later read shows that it has moved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from itertools import takewhile
 from math import inf
 
 from coroner.cases.lives import Life
-from coroner.cases.reads import blind, probes, refused
-from coroner.model.causes import Cause
-from coroner.model.findings import Evidence, Reading
+from coroner.cases.reads import blind, probes, refused, stopped_on
+from coroner.model.causes import Cause, Confidence
+from coroner.model.findings import Evidence, Finding, Reading
 from coroner.model.instance_facts import Read, Refusal, Source
 from coroner.model.settings import Waits
 
@@ -28,7 +28,10 @@ def late_at(life: Life, waits: Waits) -> float:
 
 def console_stall(life: Life, waits: Waits) -> Stall | None:
     """The newest probe, if it is late in the bootstrap and shows nothing that one a while earlier did not."""
-    seen = _live_consoles(life)
+    return _stall(_live_consoles(life), life, waits)
+
+
+def _stall(seen: Sequence[tuple[float, Reading]], life: Life, waits: Waits) -> Stall | None:
     progress = next((reading.progress for _, reading in reversed(seen) if reading.progress), None)
     alike = list(takewhile(lambda each: each[1].progress in (progress, None), reversed(seen)))
     if not alike:
@@ -45,21 +48,39 @@ def stall_of(life: Life, waits: Waits) -> Stall | None:
     shipped = _while_trying(life, life.reads_of(Source.STREAMS, late_at(life, waits)))
     if blind(life):
         return _silence(shipped[-1], waits) if shipped else None
-    if not (stall := console_stall(life, waits)):
+    seen = _live_consoles(life)
+    # A stray line of systemd's moves the console too, so the last stall there stands until the logs gainsay it.
+    if not (stall := next(filter(None, (_stall(seen[:n], life, waits) for n in range(len(seen), 1, -1))), None)):
         return None
-    if refused(life, Refusal.DENIED, Source.STREAMS):
-        return stall
-    if not shipped or shipped[-1].at < stall.since + waits.stall:
+    denied = refused(life, Refusal.DENIED, Source.STREAMS)
+    if not (denied or (shipped and shipped[-1].at >= stall.since + waits.stall)):
         return None
     written = [read for read in shipped if read.updated is not None]  # a read looks only so far back
     if not written:
-        return stall
-    if not (silence := _silence(written[-1], waits)):
+        step = seen[-1][1].step
+        return None if step and step.text != (stall.step and stall.step.text) else stall
+    silence = _silence(written[-1], waits)
+    if not silence or silence.since > stall.seen_at:
         return None
     # A console that was still at the first probe may have been so for long, which only the logs can tell.
-    since = silence.since if stall.since == _live_consoles(life)[0][0] else max(stall.since, silence.since)
+    since = silence.since if stall.since == seen[0][0] else max(stall.since, silence.since)
     named = silence if silence.step else stall
     return Stall(since, silence.seen_at, named.step, named.output)
+
+
+def unwatchable(life: Life) -> bool:
+    """Neither a live console nor a log of the bootstrap could show a stall."""
+    return blind(life) and all(read.updated is None for read in life.reads_of(Source.STREAMS))
+
+
+def late_errors(life: Life, waits: Waits) -> list[Finding]:
+    """The errors that a late bootstrap has stopped on, by its newest reads."""
+    newest = [*probes(life)[-1:], *life.reads_of(Source.STREAMS)[-1:]]
+    return stopped_on(life, [read for read in newest if read.at >= late_at(life, waits)])
+
+
+def sure_errors(life: Life, waits: Waits) -> list[Finding]:
+    return [error for error in late_errors(life, waits) if error.confidence == Confidence.HIGH]
 
 
 def _live_consoles(life: Life) -> list[tuple[float, Reading]]:

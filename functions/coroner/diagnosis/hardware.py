@@ -5,29 +5,42 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from coroner.diagnosis.catalogue import Catalogue
+from coroner.diagnosis.expressions import message_of
 from coroner.diagnosis.reading import read_log
-from coroner.model.causes import Cause
+from coroner.model.causes import HARDWARE
 from coroner.model.findings import Finding
 from coroner.model.instance_facts import Complaint
 
-HARDWARE = (Cause.GPU_HARDWARE, Cause.HARDWARE_ERROR)
-
 _KEPT = 5  # of each fault: a failing device repeats itself
 _TOGETHER = 40  # enough for five reports of several lines each
+_BURST = 60
 
 
 def hardware_faults(complaints: Iterable[Complaint], catalogue: Catalogue) -> list[Complaint]:
     """The lines worth keeping, each marked with the rule that makes it a fault."""
+    rules: dict[bytes, str | None] = {}
     faults: dict[tuple[str, str | None], list[Complaint]] = {}
     for each in complaints:
-        faults.setdefault((each.instance_id, _rule_for([each], catalogue)), []).append(each)
+        if (message := message_of(each.evidence.text.encode())) not in rules:
+            rules[message] = _rule_for([each], catalogue)
+        faults.setdefault((each.instance_id, rules[message]), []).append(replace(each, rule=rules[message]))
     kept = []
     for (_, rule), lines in faults.items():
-        if rule:
-            kept += [replace(each, rule=rule) for each in (*lines[:_KEPT], *lines[_KEPT:][-1:])]
-        elif flood := _rule_for(lines[-_TOGETHER:], catalogue):  # corrected errors count only in numbers
-            kept += [replace(each, rule=flood) for each in lines[-_TOGETHER:]]
+        kept += [*lines[:_KEPT], *lines[_KEPT:][-1:]] if rule else _flood(lines, catalogue)
     return kept
+
+
+def _flood(lines: Sequence[Complaint], catalogue: Catalogue) -> list[Complaint]:
+    """Corrected errors count only in numbers, and close together."""
+    bursts: list[list[Complaint]] = []
+    for line in sorted(lines, key=lambda line: line.at):
+        if not bursts or line.at > bursts[-1][0].at + _BURST or len(bursts[-1]) == _TOGETHER:
+            bursts.append([])
+        bursts[-1].append(line)
+    for burst in bursts:
+        if len(burst) > 1 and (rule := _rule_for(burst, catalogue)):
+            return [replace(each, rule=rule) for each in burst]
+    return []
 
 
 def faults_in(complaints: Sequence[Complaint], catalogue: Catalogue) -> list[Finding]:

@@ -13,7 +13,7 @@ from coroner.diagnosis.hardware import hardware_faults
 from coroner.diagnosis.judge import judge
 from coroner.diagnosis.launches import judge_launches
 from coroner.diagnosis.offline_strays import STAND_IN, bind_strays
-from coroner.diagnosis.streams import NODE_STREAMS, last_progress, read_streams
+from coroner.diagnosis.streams import NODE_STREAMS, with_streams
 from coroner.model.cases import Case
 from coroner.model.facts import Fact, only
 from coroner.model.instance_facts import Complaint, Read, Source
@@ -85,8 +85,7 @@ def _read(lines: Iterable[LogLine]) -> tuple[list[Fact], dict[str, list[LogLine]
 
 def _streams_read(instance_id: str, lines: Sequence[LogLine], catalogue: Catalogue, now: float) -> Read:
     lines = sorted(lines, key=lambda line: (line.stream, line.number or 0, line.at))
-    reading = read_streams(lines, catalogue)
-    return Read(at=now, instance_id=instance_id, source=Source.STREAMS, updated=last_progress(lines), reading=reading)
+    return with_streams(Read(at=now, instance_id=instance_id, source=Source.STREAMS), lines, catalogue)
 
 
 def _from_slurmctld(fact: Fact) -> bool:

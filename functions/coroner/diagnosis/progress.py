@@ -10,8 +10,9 @@ from coroner.diagnosis.steps import begins_step
 from coroner.model.base import digest
 
 _WAITING = Expression(
-    r"(?i)\b(?:wait(?:ing)?|retry(?:ing)?|retries|attempt|trying|try again|sleep(?:ing)?|still|polling"
-    r"|not (?:yet|ready|responding|reachable|available)|timed out|timeout|refused|unreachable)\b"
+    r"(?i)(?:^|[^\w-])(?:wait(?:ing)?|retry(?:ing)?|retries|attempt|trying|try again|sleep(?:ing)?|still|polling"
+    r"|not (?:yet|ready|responding|reachable|available)|timed out|refused|unreachable)\b"
+    r"|[a-z] timeout\b"
     r"|\+ (?:\(\(|'?\[|\w+=)"  # a loop's own counter and test
 )
 # What is printed whether or not the bootstrap gets anywhere.
@@ -21,12 +22,15 @@ _CHATTER = Expression(
 )
 # The kernel has done its part after 100 seconds. What a program writes through the journal bears its name as well.
 _LATE_KERNEL = re.compile(rb"\[ *\d{3,}\.\d{3,}\] (?!(?:[\w./@()-]+\[\d+\]|user-?data|cloud-init): )")
+_GIVES_UP = Expression(r"^\++ (?:exit [1-9]|(?:error_exit|die|shutdown|poweroff|halt)\b)")
 _BUILDING = b": still running..."  # pip repeats this each minute, and only if the build prints something
 _TIMES = re.compile(
-    rb"\d+:\d\d(?::\d\d)?[\d.,]*|\d{4}-\d\d-\d\d|\[\d+\]|[\d.]+ ?(?:ms|s|secs?|seconds?|min|minutes?)\b"
-    rb"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"  # each try of a request has a new id
+    rb"(?=[\d.\[Rr])"  # halves the time of a search
+    rb"(?:\d+:\d\d(?::\d\d)?[\d.,]*|\d{4}-\d\d-\d\d|\[\d+\]:|[\d.]+ ?(?:ms|s|secs?|seconds?|min|minutes?)\b"
+    rb"|[Rr]equest[ _-]?[Ii][Dd][:= ]+[\w-]+)"  # each try of a request has a new id
 )
-_COUNTERS_AND_SPINNERS = b"0123456789 *.|/-\\"
+_SPINNERS = b" *.|/-\\"
+_COUNTERS_AND_SPINNERS = b"0123456789" + _SPINNERS
 _RECENT = 8
 _MOVED_ON = 20  # lines, more than a tool adds to its own error
 
@@ -44,23 +48,28 @@ def progress_of(lines: Sequence[Line]) -> str | None:
     return digest(counted, sum(_BUILDING in text for _, text in lines[newest:]))
 
 
-def news_in(lines: Sequence[Line], after: int = 0) -> Iterator[Line]:
-    """The lines past that number which say something that no earlier one of them did."""
-    seen: set[str] = set()
-    for number, text in lines:
-        if number > after and not _idle(text) and ((said := _timeless(text)) not in seen or _BUILDING in text):
+def last_news(lines: Sequence[Line]) -> Line | None:
+    """The last line that says what no earlier one did, in a log whose lines have no prefix but a time."""
+    said = _TIMES.sub(b"", b"\n".join([text for _, text in lines])).translate(None, _SPINNERS).split(b"\n")
+    first_seen = dict(zip(reversed(said), reversed(lines), strict=False))
+    for line, words in zip(reversed(lines), reversed(said), strict=False):
+        if _BUILDING in line[1] or (first_seen[words] is line and not _idle(line[1])):
+            return line
+    return None
+
+
+def moved_on(lines: Sequence[Line], after: int) -> bool:
+    """Whether other work followed that line: a good deal of news, or a step that is neither a retry nor a way out."""
+    before = {_timeless(text) for text in [text for number, text in lines if number <= after][-_MOVED_ON:]}
+    news = list(islice(_news_in([text for number, text in lines if number > after], before), _MOVED_ON))
+    return not any(map(_GIVES_UP.matches, news)) and (len(news) == _MOVED_ON or any(map(begins_step, news)))
+
+
+def _news_in(lines: Sequence[bytes], seen: set[str]) -> Iterator[bytes]:
+    for text in lines:
+        if not _idle(text) and (said := _timeless(text)) not in seen:
             seen.add(said)
-            yield number, text
-
-
-def moved_on(lines: Sequence[Line], after: int, *, by_output: bool) -> bool:
-    """Whether other work followed that line: a step that is no retry, or if `by_output` a good deal of news."""
-    news = list(islice(news_in(lines, after), _MOVED_ON))
-    if by_output and len(news) == _MOVED_ON:
-        return True
-    steps = {_timeless(text) for _, text in news if begins_step(text)}
-    before = [text for number, text in lines if number <= after][-_MOVED_ON:] if steps else []
-    return bool(steps - set(map(_timeless, before)))
+            yield text
 
 
 def last_output(lines: Sequence[Line], step: Line | None) -> Line | None:
@@ -82,4 +91,4 @@ def _chatter(line: bytes) -> bool:
 
 
 def _timeless(line: bytes) -> str:
-    return text_of(_TIMES.sub(b"", message_of(line)).translate(None, b" *.|/-\\"))
+    return text_of(_TIMES.sub(b"", message_of(line)).translate(None, _SPINNERS))

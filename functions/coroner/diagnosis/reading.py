@@ -7,8 +7,8 @@ import msgspec
 from coroner.diagnosis.catalogue import Catalogue
 from coroner.diagnosis.commands import finding_for
 from coroner.diagnosis.excerpts import topic_of, unwrapped
-from coroner.diagnosis.expressions import message_of
-from coroner.diagnosis.lines import Line, evidence_of
+from coroner.diagnosis.expressions import message_of, text_of
+from coroner.diagnosis.lines import MAX_EVIDENCE, Line, evidence_of
 from coroner.diagnosis.matching import Matcher
 from coroner.diagnosis.progress import last_output, moved_on, progress_of
 from coroner.diagnosis.ranking import MAX_EVIDENCE_LINES, explains, symptoms_of, vagueness
@@ -36,6 +36,7 @@ def read_log(blocks: str | Iterable[str], catalogue: Catalogue, *, origin: str) 
     return Reading(
         finding=finding,
         passed=_passed(chain, sightings, last_boot),
+        last_failure=text_of(scan.last_sighted()[:MAX_EVIDENCE]) if finding else None,
         lines=scan.line_count,
         ended=scan.ended,
         booted=has_booted(last_boot),
@@ -44,6 +45,16 @@ def read_log(blocks: str | Iterable[str], catalogue: Catalogue, *, origin: str) 
         progress=progress_of(last_boot),
         suspicious=tuple(evidence_of(line, origin) for line in unexplained),
     )
+
+
+def read_since(text: str, line: str, catalogue: Catalogue, *, origin: str) -> Reading:
+    """The same, but only what comes after that line can be its failure."""
+    reading = read_log(text, catalogue, origin=origin)
+    before, found, after = text.partition(line)
+    if not (reading.finding and found):
+        return reading
+    rest = read_log("\n" * (before.count("\n") + 1) + after.partition("\n")[2], catalogue, origin=origin)
+    return msgspec.structs.replace(reading, finding=rest.finding, passed=rest.passed, last_failure=rest.last_failure)
 
 
 def diagnose_log(blocks: str | Iterable[str], catalogue: Catalogue, *, origin: str, case_id: str) -> Verdict:
@@ -70,7 +81,7 @@ def _passed(chain: Sequence[Sighting], sightings: Sequence[Sighting], lines: Seq
     # Much is printed after a script has been reported to fail, and none of it is progress.
     later = [each.rule for each in sightings if each.last >= chain[0].last and each.rule.rank != Rank.HINT]
     reported = any(rule.rank == Rank.GENERIC or vagueness(rule.cause) for rule in later)
-    return moved_on(lines, chain[0].lines[-1][0], by_output=not reported)
+    return not reported and moved_on(lines, chain[0].lines[-1][0])
 
 
 def _finding_from(

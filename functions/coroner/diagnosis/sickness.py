@@ -6,17 +6,16 @@ from msgspec.structs import replace
 
 from coroner.cases.alarms import alarmed_at
 from coroner.cases.lives import Life
-from coroner.cases.reads import console_open, findings_in, probes, specific, stopped_on
-from coroner.cases.stalls import Stall, late_at, stall_of
+from coroner.cases.reads import console_open, findings_in, specific, stopped_on
+from coroner.cases.stalls import Stall, late_errors, stall_of, sure_errors, unwatchable
 from coroner.cases.suspicion import bad_signs
 from coroner.diagnosis.catalogue import Catalogue
 from coroner.diagnosis.expressions import message_of, text_of
-from coroner.diagnosis.hardware import HARDWARE, faults_in
+from coroner.diagnosis.hardware import faults_in
 from coroner.diagnosis.ranking import best, symptoms_of
 from coroner.diagnosis.rule import Rank
-from coroner.model.causes import Action, Cause
+from coroner.model.causes import HARDWARE, Action, Cause
 from coroner.model.findings import Evidence, Finding
-from coroner.model.instance_facts import Source
 from coroner.model.node_facts import Sign
 from coroner.model.settings import Settings
 
@@ -32,7 +31,7 @@ def sickness(life: Life, catalogue: Catalogue, settings: Settings, *, waiting: b
             return None  # the console may name the cause, and one event is better than two
         findings += stopped_on(life, since) if life.awaited else filter(specific, findings_in(life, since))
     if life.awaited:
-        findings += _in_bootstrap(life, catalogue, settings)
+        findings += _in_bootstrap(life, catalogue, settings, waiting)
     return worst(findings, catalogue)
 
 
@@ -40,14 +39,14 @@ def _just_complained(life: Life, alarm: float) -> bool:
     return any(complaint.at == alarm for complaint in life.complaints)
 
 
-def _in_bootstrap(life: Life, catalogue: Catalogue, settings: Settings) -> list[Finding]:
+def _in_bootstrap(life: Life, catalogue: Catalogue, settings: Settings, waiting: bool) -> list[Finding]:
     waits = settings.waits
-    newest = [*probes(life)[-1:], *life.reads_of(Source.STREAMS)[-1:]]
-    errors = stopped_on(life, [read for read in newest if read.at >= late_at(life, waits)])
+    errors = late_errors(life, waits)
     if stall := stall_of(life, waits):
         return [*errors, stuck(stall, catalogue)]
     # An error in a bootstrap that is still moving may yet be recovered from.
-    return [error for error in errors if grave(error, catalogue)]
+    sure = sure_errors(life, waits) if unwatchable(life) or not waiting else []
+    return [error for error in errors if error in sure or grave(error, catalogue)]
 
 
 def ailments(life: Life, catalogue: Catalogue) -> list[Finding]:

@@ -72,6 +72,11 @@ class Scan:
         """What stands in the first boot that crashed, or else in the last boot, in order."""
         return self._crashed_boot or self._standing()
 
+    def last_sighted(self) -> bytes:
+        """The last line that any rule took for a failure."""
+        seen = [*self._crashed_boot, *(each for sightings in self._by_rule.values() for each in sightings)]
+        return max((sighting.lines[-1] for sighting in seen), default=(0, b""))[1]
+
     def last_words(self) -> list[Sighting]:
         """Whatever was sighted near the end, even too seldom: nothing shows that it was survived.
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import msgspec
 
 from coroner.diagnosis.catalogue import Catalogue
-from coroner.diagnosis.progress import news_in
+from coroner.diagnosis.progress import last_news
 from coroner.diagnosis.ranking import best
 from coroner.diagnosis.reading import read_log
 from coroner.model.findings import Evidence, Reading
+from coroner.model.instance_facts import Read
 from coroner.model.logs import LogLine
 
 BOOTSTRAP_STREAMS = (".cloud-init-output", ".chef-client")
@@ -16,41 +17,34 @@ NODE_STREAMS = (*BOOTSTRAP_STREAMS, ".slurmd", ".system-messages", ".syslog")
 _SHIPPED_WITHIN = 60
 
 
-def read_streams(lines: Sequence[LogLine], catalogue: Catalogue) -> Reading | None:
-    """One node's redacted lines, oldest first. None if none is from a stream that tells of failures."""
+def with_streams(read: Read, lines: Sequence[LogLine], catalogue: Catalogue) -> Read:
+    """Add what one node's redacted lines show, and when its bootstrap last wrote any news. They are oldest first."""
     streams: dict[str, list[LogLine]] = {}
     for line in lines:
         if line.stream.endswith(NODE_STREAMS):
             streams.setdefault(line.stream, []).append(line)
     if not streams:
-        return None
+        return read
     readings = {stream: _read(stream, its_lines, catalogue) for stream, its_lines in sorted(streams.items())}
     finding = best([reading.finding for reading in readings.values() if reading.finding], catalogue)
     showing = [each for each in readings.values() if finding and each.finding and each.finding.rule == finding.rule]
-    newest = _last_news(lines)
-    return Reading(
+    # Syslog does not count: it chatters through any hang. Chef runs within cloud-init, so it wins a tie.
+    news = [_last_news(streams[stream]) for stream in readings if stream.endswith(BOOTSTRAP_STREAMS)]
+    newest = max(news, key=_written_at, default=None)
+    reading = Reading(
         finding=finding,
         passed=bool(showing) and all(reading.passed for reading in showing),
         lines=sum(reading.lines for reading in readings.values()),
         step=readings[newest.stream].step if newest else None,
         output=readings[newest.stream].output if newest else None,
     )
+    return msgspec.structs.replace(read, reading=reading, updated=_written_at(newest) if newest else None)
 
 
-def last_progress(lines: Sequence[LogLine]) -> float | None:
-    """When the bootstrap last wrote any news. Syslog does not count: it chatters through any hang."""
-    newest = _last_news(lines)
-    return _written_at(newest) if newest else None
-
-
-def _last_news(lines: Sequence[LogLine]) -> LogLine | None:
-    numbered = {
-        stream: [(n, line.text.encode(errors="replace")) for n, line in enumerate(lines, 1) if line.stream == stream]
-        for stream in {line.stream for line in lines if line.stream.endswith(BOOTSTRAP_STREAMS)}
-    }
-    # With no news at all, it has waited at least since the first line that is still at hand.
-    lasts = sorted(max(news_in(each), default=each[0])[0] for each in numbered.values())
-    return max((lines[number - 1] for number in reversed(lasts)), key=_written_at, default=None)
+def _last_news(lines: Sequence[LogLine]) -> LogLine:
+    """With no news at all, it has waited at least since the first line that is still at hand."""
+    news = last_news([(n, line.text.replace("\n", " ").encode(errors="replace")) for n, line in enumerate(lines)])
+    return lines[news[0] if news else 0]
 
 
 def _written_at(line: LogLine) -> float:

@@ -148,5 +148,7 @@ _OUTCOMES = {
 }
 
 
+HARDWARE = frozenset({Cause.GPU_HARDWARE, Cause.HARDWARE_ERROR})
+
 VAGUE = frozenset({Cause.UNKNOWN, Cause.BOOTSTRAP_TIMEOUT})
 """More evidence may well name a better cause."""

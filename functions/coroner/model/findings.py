@@ -35,6 +35,8 @@ class Reading(Record, frozen=True, kw_only=True):
     """The failure that ranks first in it."""
     passed: bool = False
     """Other work followed that failure, so it is not what the log stopped on."""
+    last_failure: str | None = None
+    """The last line that tells of any failure. Once the node has recovered, later reads begin after it."""
     lines: int = 0
     ended: bool = False
     """It reaches the machine's end: a power-off, a halt or a panic, with no boot after it."""

@@ -25,7 +25,7 @@ class Binding(Fact, frozen=True, kw_only=True, tag="binding"):
 
 class Sign(StrEnum):
     JOINED = "joined"
-    REBOOTED = "rebooted"  # back in service after `scontrol reboot`
+    REBOOTED = "rebooted"  # back in service, as after `scontrol reboot`
     POWERING_DOWN = "powering-down"  # failures pass through a power-down too
     CLUSTER_UPDATE = "cluster-update"
     DIED_IN_BOOTSTRAP = "died-in-bootstrap"

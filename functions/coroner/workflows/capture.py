@@ -6,10 +6,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from coroner.cases.lives import Life
-from coroner.cases.reads import last_console, stream_prefix
+from coroner.cases.reads import last_console, last_survived, stream_prefix
 from coroner.cases.suspicion import scaled_down
-from coroner.diagnosis.reading import read_log
-from coroner.diagnosis.streams import last_progress, read_streams
+from coroner.diagnosis.reading import read_log, read_since
+from coroner.diagnosis.streams import with_streams
 from coroner.model.base import digest
 from coroner.model.deployment import CONSOLES_FOLDER
 from coroner.model.instance_facts import Read, Refusal, Source
@@ -55,7 +55,10 @@ def _console(context: Context, life: Life, read: Read, console: Console) -> Read
     text = context.redact(console.text)
     if not text.strip():
         return read
-    reading = read_log(text, context.catalogue, origin="console")
+    if line := last_survived(life):
+        reading = read_since(text, line, context.catalogue, origin="console")
+    else:
+        reading = read_log(text, context.catalogue, origin="console")
     key = None
     if reading.finding or not scaled_down(life):
         # Named by its content, so that a stale or empty read can never replace a better one.
@@ -69,7 +72,7 @@ def _shipped(context: Context, read: Read, lines: Sequence[LogLine]) -> Read:
     # Redacted as one text: a secret that one line assigns, a later one may use.
     redacted = iter(context.redact("".join(f"{line.text}\n" for line in lines)).split("\n"))
     lines = [replace(line, text="\n".join(islice(redacted, line.text.count("\n") + 1))) for line in lines]
-    return replace(read, updated=last_progress(lines), reading=read_streams(lines, context.catalogue))
+    return with_streams(read, lines, context.catalogue)
 
 
 def _time_the_console(context: Context, life: Life, read: Read) -> None:
