@@ -8,15 +8,15 @@ from tests.simulation.cluster import Cluster
 from tests.simulation.storm import FAULTS, WEATHER, is_page, most_within
 
 _PER_JOB = 500
+HUNG = [(0, consoles.hung_mount()[1][1][-3000:])]
 
 
 def run(nodes=2000):
     world = World(behaviour=WEATHER, faults=FAULTS, seed=1)
     cluster, start = Cluster(world), world.now + 60
-    output = [(0, consoles.hung_mount()[1][1][-3000:])]
     for job, first in enumerate(range(0, nodes, _PER_JOB), 1):
         numbers = range(first + 1, min(first + _PER_JOB, nodes) + 1)
-        cluster.launch_many(start, job, numbers, joins_after=None, output=output)
+        cluster.launch_many(start, job, numbers, joins_after=None, output=HUNG)
     world.run(60 + 35 * 60)
     told = [each.at - start for each in world.ports.bus.events if each.detail_type == "Instance Unhealthy"]
     return {

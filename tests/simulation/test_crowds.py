@@ -1,7 +1,6 @@
 """Small runs of the normal day and of the mass hang."""
 
 from coroner.model.settings import Settings
-from coroner_sandbox import consoles
 from tests.fakes.world import World
 from tests.simulation import day, hang
 from tests.simulation.cluster import Cluster
@@ -27,8 +26,7 @@ def test_nodes_that_hang_together_make_one_incident_within_the_budget():
 def test_a_fault_does_not_wait_behind_the_reads_of_a_mass_hang():
     world = World(Settings(console_reads_per_second=2, log_reads_per_second=0.5))
     cluster = Cluster(world)
-    output = [(0, consoles.hung_mount()[1][1][-3000:])]
-    cluster.launch_many(world.now, 1, range(1, 301), joins_after=None, output=output)
+    cluster.launch_many(world.now, 1, range(1, 301), joins_after=None, output=hang.HUNG)
     node, at = cluster.launch(world.now, 2, number=301), world.now + 13 * 60
     cluster.syslog(at, node, GONE)
     world.run(15 * 60)

@@ -1,7 +1,8 @@
 """Joins what the cluster said of a Slurm name to one life of an instance. What is ambiguous stays unjoined."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import inf
 
 from coroner.cases.holders import LAST_HOLDERS, bindings_of, holders_of
@@ -150,19 +151,20 @@ def jobs_of(node: NodeLife, at: float, lookup: Lookup) -> list[JobHit]:
     facts = lookup(Subject.ALLOCATIONS.of(node.name), since=node.since - POWER_UP_WITHIN, until=at, last=_MOST_JOBS)
     given = {each.job_id: each.at for each in only(Allocation, facts) if each.group == node.group}
     losses = {loss.job_id: loss for loss in reversed(node.losses)}
+    about = cache(lambda job_id: lookup(Subject.JOB.of(job_id)))  # all the tasks of an array ask about it
     hits = []
     for job_id in sorted({*given, *losses}, key=lambda job_id: (len(job_id), job_id)):
-        history = [f for f in _history(job_id, lookup) if getattr(f, "group", None) == node.group]
+        history = [f for f in _history(job_id, about) if getattr(f, "group", None) == node.group]
         if hit := _hit(job_id, given.get(job_id), losses.get(job_id), history, at):
             hits.append(hit)
     return hits
 
 
-def _history(job_id: str, lookup: Lookup) -> list[Fact]:
+def _history(job_id: str, about: Callable[[str], list[Fact]]) -> list[Fact]:
     """An array or a heterogeneous job is cancelled under its own id, with no line for its parts."""
     whole = job_id.replace("+", "_").partition("_")[0]
-    cancelled = only(JobEnded, lookup(Subject.JOB.of(whole))) if whole != job_id else []
-    return [*lookup(Subject.JOB.of(job_id)), *cancelled]
+    cancelled = only(JobEnded, about(whole)) if whole != job_id else []
+    return [*about(job_id), *cancelled]
 
 
 def _hit(job_id: str, given: float | None, loss: JobLostNode | None, history: list[Fact], at: float) -> JobHit | None:

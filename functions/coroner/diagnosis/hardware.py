@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from coroner.diagnosis.catalogue import Catalogue
 from coroner.diagnosis.expressions import message_of
-from coroner.diagnosis.reading import read_log
+from coroner.diagnosis.reading import failure_in
 from coroner.model.causes import HARDWARE
 from coroner.model.findings import Finding
 from coroner.model.instance_facts import Complaint
@@ -59,4 +59,4 @@ def _rule_for(complaints: Sequence[Complaint], catalogue: Catalogue) -> str | No
 
 def _finding_in(complaints: Sequence[Complaint], catalogue: Catalogue) -> Finding | None:
     text = "".join(f"{complaint.evidence.text}\n" for complaint in complaints)
-    return read_log(text, catalogue, origin=complaints[0].evidence.origin).finding
+    return failure_in(text, catalogue, origin=complaints[0].evidence.origin)

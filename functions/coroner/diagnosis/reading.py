@@ -47,6 +47,11 @@ def read_log(blocks: str | Iterable[str], catalogue: Catalogue, *, origin: str) 
     )
 
 
+def failure_in(text: str, catalogue: Catalogue, *, origin: str) -> Finding | None:
+    """The finding of `read_log`, without the work for the rest of a reading."""
+    return _finding_in(_scan(text, catalogue), catalogue, origin)
+
+
 def read_since(text: str, line: str, catalogue: Catalogue, *, origin: str) -> Reading:
     """The same, but only what comes after that line can be its failure."""
     reading = read_log(text, catalogue, origin=origin)

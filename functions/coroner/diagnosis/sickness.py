@@ -91,7 +91,7 @@ def grave(finding: Finding, catalogue: Catalogue) -> bool:
 def worst(findings: Sequence[Finding], catalogue: Catalogue) -> Finding | None:
     """A hardware fault that a node can run on with, such as a contained memory error, explains no other failure."""
     mild = [each for each in findings if each.cause in HARDWARE and each.action != Action.REPLACE_NODE]
-    root = best([each for each in findings if each not in mild and each.cause != Cause.UNKNOWN], catalogue)
-    if root is None or not mild:
+    others = [each for each in findings if each not in mild and each.cause != Cause.UNKNOWN]
+    if not mild or (root := best(others, catalogue)) is None:
         return best(findings, catalogue)
     return replace(root, symptoms=symptoms_of(root.cause, (*root.symptoms, *(each.cause for each in mild))))
