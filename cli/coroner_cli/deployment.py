@@ -94,6 +94,14 @@ def find(name: str = DEFAULT_NAME, profile: str | None = None, region: str | Non
         return Deployment(read_record(session, name), session)
 
 
+def check_account(wanted: str, known: str | None, session: "Session") -> None:
+    """Raises unless the credentials are for the wanted account. `known` is that of their deployment, if it says."""
+    if not re.fullmatch(r"\d{12}", wanted, re.ASCII):
+        raise BadInput(f"--account: {wanted!r} is not an account's id, which is 12 digits")
+    if (actual := known or session.client("sts").get_caller_identity()["Account"]) != wanted:
+        raise BadInput(f"these credentials are for account {actual}: give a --profile for {wanted}")
+
+
 def read_record(session: "Session", name: str) -> "DeploymentRecord":
     import msgspec
 

@@ -63,7 +63,7 @@ def listed_incidents(
     taken = [
         each
         for each in sorted(found, key=lambda each: (each.first_seen, each.id))
-        if each.first_seen <= until and wanted.matches(each.fleet, each.queues, each.cause)
+        if each.revision and each.first_seen <= until and wanted.matches(each.fleet, each.queues, each.cause)
     ]
     return iter(taken if last is None else taken[-last:])
 

@@ -137,6 +137,13 @@ class Notification(Record, frozen=True, kw_only=True):
     body: str
     attributes: dict[str, str] = {}
 
+    @classmethod
+    def of(cls, subject: str, body: str, **attributes: str | None) -> Self:
+        """SNS refuses an empty attribute, so those are left out."""
+        return cls(
+            subject=subject, body=body, attributes={name: str(each) for name, each in attributes.items() if each}
+        )
+
 
 class Topic(Protocol):
     def notify(self, notification: Notification) -> None: ...

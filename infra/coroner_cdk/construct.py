@@ -10,6 +10,7 @@ from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_ssm as ssm
 from constructs import Construct
+from msgspec.structs import replace
 
 from coroner.model.deployment import DeploymentRecord, FailureQueues, Functions, parameter_name
 from coroner.model.settings import Resources, Settings
@@ -59,9 +60,10 @@ class Coroner(Construct):
         **options: Unpack[Options],
     ) -> None:
         options, target, folder = checked(options), target_of(scope), checked_rules(rules)
-        settings = settings_of(options, target.waits)
-        _check_existing(Stack.of(scope), bus, key, vpc, vpc_subnets, permissions_boundary)
-        _check_name_is_free(Stack.of(scope), settings.name)
+        stack = Stack.of(scope)
+        settings = replace(settings_of(options, target.waits), account=stack.account, region=stack.region)
+        _check_existing(stack, bus, key, vpc, vpc_subnets, permissions_boundary)
+        _check_name_is_free(stack, settings.name)
         super().__init__(scope, id)
         self.name = settings.name
         if permissions_boundary:

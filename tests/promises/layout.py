@@ -2,7 +2,8 @@
 
 from coroner.model.baselines import Baseline
 from coroner.model.cases import Case, Summary
-from coroner.model.incidents import Incident, Mute
+from coroner.model.incidents import Incident, LastPage, Mute
+from coroner.model.pools import GoodLaunches, Join
 from coroner.model.subscriptions import Subscription
 from coroner.model.totals import Member
 from coroner.platforms import registry
@@ -32,6 +33,9 @@ ROWS = {
     ("incidents#", "listed#"): Incident,
     ("ledger#", "totals"): Ledger,
     ("ledger#", "member#"): Member,
+    ("pages#", "last"): LastPage,
+    ("good#", "pool#"): GoodLaunches,
+    ("joins#", "latest"): list[Join],
     ("budget#", "booked"): Booked,
     ("deployment", "sweeps"): Sweeps,
     ("deployment", "deaths"): DeathSearch,

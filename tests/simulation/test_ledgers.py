@@ -8,7 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from coroner.diagnosis.setup import Conclusion
-from coroner.incidents.groups import group, key_of, tally
+from coroner.incidents.groups import with_totals
+from coroner.incidents.keys import group, key_of
+from coroner.incidents.totals import totals_of
 from coroner.model.causes import Cause
 from coroner.storage.cases import cases_of, save_summary, troubles
 from coroner.storage.incidents import incidents, tracked_incidents
@@ -70,7 +72,7 @@ def test_revisions_repeats_racing_sweeps_and_their_deaths_count_each_case_once(s
     assert found.keys() == groups.keys()
     for key, members in groups.items():
         assert found[key] == replace(
-            tally(found[key], members), active_at=found[key].active_at, case_ids=found[key].case_ids
+            with_totals(found[key], totals_of(members)), active_at=found[key].active_at, case_ids=found[key].case_ids
         )
         assert len(set(found[key].case_ids) & {each.case_id for each in members}) == min(10, len(members))
 

@@ -96,7 +96,7 @@ def test_a_rule_that_has_nothing_to_do_with_them_leaves_cases_as_they_are(world,
         world.fleet.terminate(world.now + 200, Group(world).launch(output, joins=False).id, code=SELF)
     world.run(1500)
     before = world.events()
-    assert len(world.events("Incident Opened")) == 7
+    assert len(world.events("Incident Opened")) == 6
     deploy(world, rule("seats left", HARMLESS))
     world.run(400)
     assert world.events() == before

@@ -271,10 +271,11 @@ def test_a_node_that_booted_and_never_joined_is_judged_by_slurmd_s_log(world, cl
     assert causes(world) == told
 
 
-def test_nodes_in_one_step_make_one_incident_whatever_they_printed_last(world, cluster):
+def test_nodes_in_one_step_are_one_variant_whatever_they_printed_last(world, cluster):
     for job, spinner in enumerate(["*     ", " ***  ", "    **"], 1):
         Bootstrap(cluster, job=job).console(60, f"[{spinner}] A start job is running for /data ({job}s / no limit)")
     for job, image in enumerate(["alpha", "beta", "gamma"], 11):
         Bootstrap(cluster, job=job).reach_custom_action().print(110, f"Pulling {image}")
     world.run(13 * MINUTE)
-    assert [event["node-count"] for event in world.events("Incident Opened")] == [3, 3]
+    (opened,) = world.events("Incident Opened")
+    assert [each["case-count"] for each in opened["variants"]] == [3, 3]

@@ -19,6 +19,9 @@ def command(
     ],
     cluster: Annotated[str | None, typer.Option(metavar="NAME", help="Which cluster's node or job is meant.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    account: Annotated[
+        str | None, typer.Option(metavar="ID", help="Refuse to answer from another AWS account than this.")
+    ] = None,
     rules: RuleFolders = None,
     deployment: DeploymentOption = DEFAULT_NAME,
     profile: ProfileOption = None,
@@ -54,6 +57,8 @@ def command(
         except (deployments.NoDeployment, NotAllowed) as error:
             # Somebody who may read EC2, and not the deployment, can still ask about an instance.
             session, context, missing = deployments.open_session(profile, region), None, str(error)
+        if account:
+            deployments.check_account(account, context.settings.account if context else None, session)
         inquiry = Inquiry(
             ec2=Ec2Reader(Clients(session), time.time),
             deployed=context,

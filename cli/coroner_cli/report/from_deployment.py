@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 
-from coroner.incidents.groups import Key, key_of, key_of_case
+from coroner.incidents.keys import Key, key_of, key_of_case
 from coroner.model.cases import Summary
 from coroner.model.causes import ROUTINE
 from coroner.model.incidents import Incident, IncidentKind, IncidentStatus, Severity
@@ -113,7 +113,7 @@ def _numbered(console: str) -> Excerpt:
 def _matters(incident: Incident, since: float) -> bool:
     """Failures stay listed after they stop, and after later evidence has moved all their cases elsewhere."""
     if incident.kind != IncidentKind.FAILURES:
-        return True
+        return incident.status != IncidentStatus.MERGED
     return incident.case_count > 0 and (incident.ongoing or incident.last_seen >= since)
 
 
@@ -127,8 +127,8 @@ def _with_members(incidents: Sequence[Incident], entries: Sequence[Entry]) -> It
     for entry in entries:
         by_key[key_of_case(entry.case)].append(entry)
     for incident in incidents:
-        if incident.kind == IncidentKind.FAILURES:
-            alike = by_key[key_of(incident)]
+        if (key := key_of(incident)).kind == IncidentKind.FAILURES:
+            alike = by_key[key]
             last = inf if incident.status == IncidentStatus.OPEN else incident.joined_at  # a sweep may be due
             yield Listed(incident, [entry for entry in alike if incident.after < entry.case.entered <= last])
         else:

@@ -5,7 +5,9 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from coroner.incidents.groups import example_of, group, opened_by, tally, with_example
+from coroner.incidents.groups import opened_by, with_examples, with_totals
+from coroner.incidents.keys import group
+from coroner.incidents.totals import totals_of
 from coroner.incidents.traits import in_common
 from coroner.model.cases import Case, summarize
 from coroner.model.events import DetailType
@@ -60,10 +62,11 @@ def _incidents(entries: Sequence[Entry]) -> Iterator[Listed]:
     summaries = [replace(summarize(entry.case, NO_TIME), case_id=str(place)) for place, entry in enumerate(entries)]
     for key, grouped in group(summaries).items():
         members = [entries[int(summary.case_id)] for summary in grouped]
-        first = example_of(grouped)
+        totals = totals_of(grouped)
+        verdicts = [entries[int(each.case_id)].case.verdict for each in totals.sample]
         incident = replace(
-            with_example(tally(opened_by(grouped, key.tag), grouped), entries[int(first.case_id)].case.verdict),
-            first_seen=first.at,
+            with_examples(with_totals(opened_by(grouped, key.tag), totals), verdicts, totals),
+            first_seen=min((each.at for each in grouped if each.at > 0), default=NO_TIME),
             in_common=tuple(in_common([each.instance for each in grouped if each.instance], [])),
         )
         yield Listed(incident, members)

@@ -29,10 +29,16 @@ def _incident(listed: Listed, redactor: Redactor) -> Listed:
     for line in incident.evidence:
         hide.learn(line.text)
     for entry in listed.members:
-        if entry.case.verdict.evidence[:1] == incident.evidence[:1]:  # the case whose words it has
+        verdict = entry.case.verdict  # only the cases whose words it has
+        if verdict.evidence[:1] == incident.evidence[:1] or any(
+            verdict.message == each.message for each in incident.variants
+        ):
             _learn(hide, entry)
     evidence = tuple(replace(line, text=hide(line.text)) for line in incident.evidence)
-    hidden = replace(incident, message=hide(incident.message), remedy=hide(incident.remedy), evidence=evidence)
+    variants = tuple(replace(each, message=hide(each.message)) for each in incident.variants)
+    hidden = replace(
+        incident, message=hide(incident.message), remedy=hide(incident.remedy), evidence=evidence, variants=variants
+    )
     return Listed(hidden, listed.members)
 
 

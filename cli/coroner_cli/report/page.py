@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from msgspec.structs import replace
 
-from coroner.incidents.messages import headline, story
+from coroner.incidents.messages import context_of, headline, story
 from coroner.incidents.traits import contrast
 from coroner.model.causes import ROUTINE, Outcome
 from coroner.model.incidents import IncidentStatus
@@ -94,6 +94,7 @@ def _environment(shown: Callable[[str], str]) -> Environment:
         "own": escape,
         "contrast": contrast,
         "story": story,
+        "context_of": context_of,
         # A badge has the status.
         "headline": lambda incident: headline(replace(incident, status=IncidentStatus.OPEN), registry()),
     }

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from coroner.incidents.groups import example_of, group, key_of, troubled
-from coroner.incidents.messages import headline, story
+from coroner.incidents.groups import example_of
+from coroner.incidents.keys import group, key_of, troubled
+from coroner.incidents.messages import context_of, headline, story
 from coroner.model.base import DAY, iso
 from coroner.model.cases import Case, Summary
 from coroner.model.events import DetailType
@@ -57,7 +58,7 @@ def incident_story(inquiry: Inquiry, incident_id: str) -> Story:
     if (incident := find_incident(store, incident_id)) is None:
         raise BadInput(f"there is no incident {incident_id}: see `coroner list --incidents`")
     changed = list(troubles(store, incident.first_seen - 60, max(incident.active_at, incident.last_seen) + 60))
-    if incident.kind == IncidentKind.FAILURES:
+    if key_of(incident).kind == IncidentKind.FAILURES:
         members = [
             each
             for each in group(changed).get(key_of(incident), [])
@@ -68,6 +69,7 @@ def incident_story(inquiry: Inquiry, incident_id: str) -> Story:
     sentences = [
         f"{headline(incident, registry())}.",
         *(story(incident)[:1] if incident.resolution or not members else ()),
+        *context_of(incident),
     ]
     if incident.outage_remedy and incident.status == IncidentStatus.OPEN:
         sentences.append(incident.outage_remedy)

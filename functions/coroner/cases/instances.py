@@ -20,6 +20,8 @@ def instance_in(snapshot: Snapshot, identity: Identity) -> Instance:
         address=snapshot.address,
         lifecycle=snapshot.lifecycle,
         queue=identity.queue,
+        compute_resource=identity.compute_resource,
+        role=identity.role,
         launch_template_version=identity.launch_template_version,
         launch_time=iso(snapshot.launched_at),
         state_reason=snapshot.reason_code,

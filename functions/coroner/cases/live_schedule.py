@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from coroner.cases.lives import Life
 from coroner.cases.reads import PlannedRead, console_is_blank, console_open, probes, refused
-from coroner.cases.stalls import console_stall, late_at, stall_of, sure_errors, unwatchable
+from coroner.cases.stalls import console_stall, late_at, overdue_at, stall_of, sure_errors, unwatchable
 from coroner.cases.suspicion import alarmed_at
 from coroner.model.facts import only
 from coroner.model.instance_facts import Refusal, SampleWanted, Source
@@ -54,8 +54,12 @@ def _in_bootstrap(life: Life, settings: Settings, now: float) -> list[PlannedRea
         return []
     if not life.awaited:
         return [_unregistered(life, waits)]
-    named = bool(stall_of(life, waits) or (unwatchable(life) and sure_errors(life, waits)))
-    return [_own_logs(life, settings, named), _watch(life, settings, named)]
+    stall = stall_of(life, waits)
+    if stall and stall.seen_at < overdue_at(stall, life, waits):
+        pause: float | None = waits.routine_retry  # its pool's nodes are silent here too
+    else:
+        pause = waits.slow_retry if stall or (unwatchable(life) and sure_errors(life, waits)) else None
+    return [_own_logs(life, settings, pause), _watch(life, settings, pause)]
 
 
 def _unregistered(life: Life, waits: Waits) -> PlannedRead | None:
@@ -65,8 +69,11 @@ def _unregistered(life: Life, waits: Waits) -> PlannedRead | None:
     return PlannedRead(late_at(life, waits), Source.STREAMS, True) if wanted else None
 
 
-def _watch(life: Life, settings: Settings, named: bool) -> PlannedRead | None:
-    """One probe shortly before a node counts as late, so that the one at that time can tell hung from slow."""
+def _watch(life: Life, settings: Settings, eased: float | None) -> PlannedRead | None:
+    """One probe shortly before a node counts as late, so that the one at that time can tell hung from slow.
+
+    `eased` is the pause between the reads of a node whose state is known.
+    """
     waits = settings.waits
     if not console_open(life, settings):
         return None
@@ -75,26 +82,26 @@ def _watch(life: Life, settings: Settings, named: bool) -> PlannedRead | None:
         return _probe(life, late - waits.stall, urgent=False)
     if reads[-1].at < late:
         return _probe(life, max(late, reads[0].at + waits.stall), urgent=True)
-    if named:
-        return _probe(life, reads[-1].at + waits.slow_retry, urgent=False)
+    if eased:
+        return _probe(life, reads[-1].at + eased, urgent=False)
     pause = waits.routine_retry if console_is_blank(life) else waits.suspect_retry
     return _probe(life, reads[-1].at + pause, urgent=True)
 
 
-def _own_logs(life: Life, settings: Settings, named: bool) -> PlannedRead | None:
+def _own_logs(life: Life, settings: Settings, eased: float | None) -> PlannedRead | None:
     """They confirm a stall on the console, or stand in for a console that shows nothing."""
     waits = settings.waits
     if not life.node.stream_prefix or refused(life, Refusal.DENIED, Source.STREAMS):
         return None
     late, reads = late_at(life, waits), probes(life)
-    if console_stall(life, waits) or (named and not console_is_blank(life)):
+    if console_stall(life, waits) or (eased and not console_is_blank(life)):
         return (
             None
             if life.reads_of(Source.STREAMS, reads[-1].at)
-            else PlannedRead(reads[-1].at, Source.STREAMS, not named)
+            else PlannedRead(reads[-1].at, Source.STREAMS, not eased)
         )
     if console_open(life, settings) and not (console_is_blank(life) and reads and reads[-1].at >= late):
         return None
     if not (earlier := life.reads_of(Source.STREAMS, late)):
         return PlannedRead(late, Source.STREAMS, True)
-    return PlannedRead(earlier[-1].at + (waits.slow_retry if named else waits.stall), Source.STREAMS, not named)
+    return PlannedRead(earlier[-1].at + (eased or waits.stall), Source.STREAMS, not eased)

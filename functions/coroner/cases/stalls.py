@@ -1,7 +1,7 @@
 """Whether a bootstrap has stalled, and since when. A stall counts until a later read shows that it has moved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from math import inf
 
@@ -10,7 +10,10 @@ from coroner.cases.reads import console_is_blank, probes, refused, stopped_on
 from coroner.model.causes import Cause, Confidence
 from coroner.model.findings import Evidence, Finding, Reading
 from coroner.model.instance_facts import Read, Refusal, Source
+from coroner.model.pools import Pace
 from coroner.model.settings import Waits
+
+_MARGIN = 1.5  # times what the slower healthy nodes take
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Stall:
     seen_at: float
     step: Evidence | None
     output: Evidence | None
+    pace: Pace | None
 
 
 def late_at(life: Life, waits: Waits) -> float:
@@ -39,8 +43,34 @@ def _stall(seen: Sequence[tuple[float, Reading]], life: Life, waits: Waits) -> S
     (seen_at, newest), (since, _) = alike[0], alike[-1]
     if seen_at < late_at(life, waits) or seen_at - since < waits.stall:
         return None
-    step = next((reading.step for _, reading in alike if reading.step), None)  # a long wait may scroll it away
-    return Stall(since, seen_at, step, newest.output)
+    named = next((reading for _, reading in alike if reading.step), newest)  # a long wait may scroll the step away
+    return Stall(since, seen_at, named.step, newest.output, named.pace)
+
+
+def overdue_at(stall: Stall, life: Life, waits: Waits) -> float:
+    """When the stall will have lasted longer than is usual in its pool. With no pace, any stall has."""
+    if stall.pace is None:
+        return stall.since
+    if stall.pace.step:
+        return stall.since + _MARGIN * stall.pace.step
+    # Nobody watches a node before it is late, so healthy ones may have been silent for all of that time.
+    return (life.started_at or 0) + _MARGIN * min(stall.pace.bootstrap, waits.stuck_after)
+
+
+def overdue_stall(life: Life, waits: Waits) -> Stall | None:
+    stall = stall_of(life, waits)
+    return stall if stall and stall.seen_at >= overdue_at(stall, life, waits) else None
+
+
+def stalls_before_joining(life: Life, waits: Waits) -> list[tuple[Evidence | None, float]]:
+    """Each step at which a node that has joined was seen to stall, with the most seconds that this can have lasted."""
+    joined_at = life.joined_at or 0
+    reads, found = [read for read in life.reads if read.at < joined_at], []
+    stalls = [stall_of(replace(life, reads=tuple(reads[: n + 1])), waits) for n in range(len(reads))]
+    for stall in {each.since: each for each in stalls if each}.values():
+        later = (read.at for read, other in zip(reads, stalls, strict=True) if not other or other.since != stall.since)
+        found.append((stall.step, next((at for at in later if at > stall.seen_at), joined_at) - stall.since))
+    return found
 
 
 def stall_of(life: Life, waits: Waits) -> Stall | None:
@@ -65,7 +95,7 @@ def stall_of(life: Life, waits: Waits) -> Stall | None:
     # A console that was still at the first probe may have been so for long, which only the logs can tell.
     since = silence.since if stall.since == seen[0][0] else max(stall.since, silence.since)
     named = silence if silence.step else stall
-    return Stall(since, silence.seen_at, named.step, named.output)
+    return Stall(since, silence.seen_at, named.step, named.output, named.pace)
 
 
 def unwatchable(life: Life) -> bool:
@@ -102,4 +132,4 @@ def _gave_up(reading: Reading) -> bool:
 def _silence(shipped: Read, waits: Waits) -> Stall | None:
     if shipped.reading is None or shipped.updated is None or shipped.at - shipped.updated < waits.stall:
         return None
-    return Stall(shipped.updated, shipped.at, shipped.reading.step, shipped.reading.output)
+    return Stall(shipped.updated, shipped.at, shipped.reading.step, shipped.reading.output, shipped.reading.pace)

@@ -8,7 +8,7 @@ from coroner.cases.instances import instance_of
 from coroner.cases.lives import Life
 from coroner.cases.reads import best_console, findings_in, first_line, first_lines, guesses_in, is_specific, why_unread
 from coroner.cases.schedule import console_done, logs_due, next_read
-from coroner.cases.stalls import stall_of
+from coroner.cases.stalls import overdue_stall
 from coroner.cases.suspicion import alarmed_at, scaled_down, steady_at, suspect
 from coroner.diagnosis.choose import is_unrecoverable, pick_root
 from coroner.diagnosis.endings import Endings
@@ -152,7 +152,7 @@ def _failure(life: Life, setup: Setup) -> Finding | None:
     if scaled_down(life):  # it was well enough to be idle, so it got over anything short of this
         findings = [finding for finding in findings if is_unrecoverable(finding, catalogue)]
     findings += reported_faults(life, catalogue)
-    if life.awaited and (stall := stall_of(life, setup.settings.waits)):
+    if life.awaited and (stall := overdue_stall(life, setup.settings.waits)):
         passed = first_lines([read for read in life.reads if read.at <= stall.seen_at and read.passed])
         since = [each for each in findings if first_line(each) not in passed or is_unrecoverable(each, catalogue)]
         if all(each.cause != Cause.USER_SCRIPT for each in since):  # or else it went on, and failed later

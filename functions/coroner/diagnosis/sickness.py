@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from coroner.cases.lives import Life
 from coroner.cases.reads import console_open, findings_in, is_specific, stopped_on
-from coroner.cases.stalls import Stall, late_errors, stall_of, sure_errors, unwatchable
+from coroner.cases.stalls import Stall, late_errors, overdue_stall, sure_errors, unwatchable
 from coroner.cases.suspicion import alarmed_at
 from coroner.diagnosis.choose import is_unrecoverable, pick_root
 from coroner.diagnosis.hardware import faults_in
@@ -18,6 +18,7 @@ from coroner.model.causes import Cause
 from coroner.model.findings import Evidence, Finding
 from coroner.model.lifecycle import Unhealthy
 from coroner.model.notes import note_of, plain
+from coroner.model.pools import Pace
 from coroner.model.settings import Settings
 
 
@@ -41,7 +42,7 @@ def _is_hardware_alarm(life: Life, alarm: float) -> bool:
 def _in_bootstrap(life: Life, catalogue: Catalogue, settings: Settings, waiting: bool) -> list[Finding]:
     waits = settings.waits
     errors = late_errors(life, waits)
-    if stall := stall_of(life, waits):
+    if stall := overdue_stall(life, waits):
         return [*errors, stuck(stall, life, catalogue)]
     # An error in a bootstrap that is still moving may yet be recovered from.
     sure = sure_errors(life, waits) if unwatchable(life) or not waiting else []
@@ -80,11 +81,20 @@ def stuck(stall: Stall, life: Life, catalogue: Catalogue) -> Finding:
     evidence = [each for each in (stall.step, stall.output) if each]
     evidence = evidence or [Evidence(origin="console", text=f"no new output for {minutes} min")]
     named = step_particulars(stall.step, life.node.step_names, catalogue) if stall.step else {}
-    rule = "life-stuck-mounting" if named.keys() - {"action", "step"} else "life-stuck"
+    is_mount = named.keys() - {"action", "step"}
+    rule = "life-stuck-mounting" if is_mount else "life-stuck" if stall.pace or life.died_at else "life-silent"
     particulars, output = {**named, "minutes": minutes}, _said(stall.output) if stall.output else None
     # Nodes that hang in one step belong in one incident, whatever each printed last.
     fingerprint = catalogue.finding(rule, evidence, **particulars).fingerprint
-    return replace(catalogue.finding(rule, evidence, **particulars, output=output), fingerprint=fingerprint)
+    finding = catalogue.finding(rule, evidence, **particulars, output=output, usual=_usual(stall.pace))
+    return replace(finding, fingerprint=fingerprint)
+
+
+def _usual(pace: Pace | None) -> str | None:
+    if pace is None:
+        return None
+    what, seconds = ("pass that step", pace.step) if pace.step else ("join", pace.bootstrap)
+    return f"{what} in about {max(1, round(seconds / 60))} min"
 
 
 def step_particulars(line: Evidence, step_names: Mapping[str, str], catalogue: Catalogue) -> dict[str, str]:

@@ -1,70 +1,16 @@
-"""Which cases belong together, and the incident that they make."""
+"""The incident that a group of cases makes: its counts, and the words of the cases that stand for it."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from coroner.incidents.totals import member_of, sample_of, totals_of
-from coroner.model.base import digest, iso
-from coroner.model.cases import Case, Summary
-from coroner.model.causes import TROUBLED
-from coroner.model.incidents import Incident, IncidentKind, Outage, Severity
-from coroner.model.sequences import distinct
+from coroner.incidents.totals import VARIANTS, distinct_jobs, distinct_nodes, totals_of
+from coroner.model.cases import Summary, key_for
+from coroner.model.incidents import Incident, Outage, Severity, Variant
 from coroner.model.totals import Totals
 from coroner.model.verdicts import Verdict
 
 _MOST_QUEUES = 50
-_MOST_LEFT = 20
-
-
-class Key(NamedTuple):
-    fleet: str | None
-    kind: IncidentKind
-    cause: str | None = None
-    fingerprint: str | None = None
-
-    @property
-    def tag(self) -> str:
-        return digest(*self)[:10]
-
-
-def troubled(summary: Summary) -> bool:
-    return summary.outcome in TROUBLED
-
-
-def group(summaries: Iterable[Summary]) -> dict[Key, list[Summary]]:
-    """Each group's cases, oldest first."""
-    groups: dict[Key, list[Summary]] = {}
-    latest = {summary.case_id: summary for summary in sorted(summaries, key=lambda summary: summary.revision)}
-    for summary in sorted(filter(troubled, latest.values()), key=lambda summary: (summary.at, summary.case_id)):
-        groups.setdefault(key_of_summary(summary), []).append(summary)
-    return groups
-
-
-def key_of(incident: Incident) -> Key:
-    if incident.kind == IncidentKind.FAILURES:
-        return Key(incident.fleet, incident.kind, incident.cause, incident.fingerprint)
-    return Key(incident.fleet, incident.kind)
-
-
-def key_of_summary(summary: Summary) -> Key:
-    return Key(summary.cluster_name, IncidentKind.FAILURES, summary.cause, summary.fingerprint)
-
-
-def key_of_case(case: Case) -> Key:
-    return Key(case.cluster_name, IncidentKind.FAILURES, case.verdict.cause, case.verdict.fingerprint)
-
-
-def left_by(case: Case) -> tuple[str, ...]:
-    """The case's `left`, for a revision that gives it another key."""
-    own = [key_of_case(case).tag] if case.verdict.outcome in TROUBLED else []
-    return distinct([*own, *case.left])[:_MOST_LEFT]
-
-
-def incident_id(key: Key, number: int, at: float) -> str:
-    """The id of the key's `number`th incident. The date keeps it unique once retention has deleted the others."""
-    return f"inc-{iso(at)[:10].replace('-', '')}-{key.tag}-{number}"
 
 
 def opened_by(members: Sequence[Summary], name: str, after: float = 0) -> Incident:
@@ -75,6 +21,7 @@ def opened_by(members: Sequence[Summary], name: str, after: float = 0) -> Incide
         fleet=first.cluster_name,
         cause=first.cause,
         stage=first.stage,
+        role=first.instance.role if first.instance else None,
         fingerprint=first.fingerprint,
         after=after,
         opened_at=min(each.entered for each in members),
@@ -87,18 +34,15 @@ def opened_by(members: Sequence[Summary], name: str, after: float = 0) -> Incide
     )
 
 
-def tally(incident: Incident, members: Sequence[Summary]) -> Incident:
-    return with_totals(incident, totals_of(members))
-
-
 def with_totals(incident: Incident, totals: Totals) -> Incident:
     if not totals.cases:
         return replace(incident, node_count=0, case_count=0, job_count=0, ongoing=False)
     return replace(
         incident,
-        node_count=totals.nodes,
+        node_count=distinct_nodes(totals),
         case_count=totals.cases,
-        job_count=totals.jobs,
+        job_count=distinct_jobs(totals),
+        variant_count=len(totals.variants),
         first_seen=min(incident.first_seen, totals.first_seen),
         last_seen=max(incident.last_seen, totals.last_seen),
         joined_at=max(incident.joined_at, totals.joined_at),
@@ -112,16 +56,26 @@ def with_totals(incident: Incident, totals: Totals) -> Incident:
 
 def example_of(members: Sequence[Summary]) -> Summary:
     """The case that stands for the rest."""
-    best = sample_of(map(member_of, members))[0]
+    best = totals_of(members).sample[0]
     return next(each for each in members if each.case_id == best.case_id)
 
 
-def with_example(incident: Incident, verdict: Verdict, outage: Outage | None = None) -> Incident:
+def with_examples(
+    incident: Incident, verdicts: Sequence[Verdict], totals: Totals, outage: Outage | None = None
+) -> Incident:
+    """The incident in the words of the first of its sample's verdicts, with one for each of its commonest variants."""
+    verdict, variants = verdicts[0], dict[str | None, Variant]()
+    for each in verdicts[:VARIANTS] if len(totals.variants) > 1 else ():
+        count = totals.variants.get(key_for(each.fingerprint or ""), 1)
+        variant = Variant(fingerprint=each.fingerprint, case_count=count, case_id=each.case_id, message=each.message)
+        variants.setdefault(each.fingerprint, variant)
     return replace(
         incident,
         stage=verdict.stage,
         rule=verdict.rule,
+        fingerprint=verdict.fingerprint,
         action=verdict.action,
+        variants=tuple(variants.values()),
         message=f"{verdict.message} {outage.message}" if outage else verdict.message,
         evidence=(*verdict.evidence[:5], *(outage.evidence if outage else ())),
         remedy=f"{verdict.remedy} {outage.remedy}" if outage else verdict.remedy,

@@ -1,40 +1,46 @@
-"""How an incident goes from open to resolved, quiet or superseded, and which changes are worth publishing."""
+"""How an incident goes from open to resolved, merged, quiet or superseded, and which changes are worth publishing."""
 
 from collections.abc import Callable, Sequence
-from enum import StrEnum
 
 from msgspec.structs import replace
 
 from coroner.incidents import recovery
-from coroner.incidents.groups import tally, with_totals
+from coroner.incidents.drafts import Draft
 from coroner.incidents.severity import more_severe
+from coroner.incidents.totals import VARIANTS
 from coroner.model.base import DAY
 from coroner.model.cases import Summary
-from coroner.model.causes import Action
-from coroner.model.events import DetailType, Instance
-from coroner.model.incidents import Incident, IncidentStatus, Outage, Severity
-from coroner.model.platform import OutageWords
+from coroner.model.causes import Stage
+from coroner.model.events import Instance
+from coroner.model.incidents import Incident, IncidentChange, IncidentKind, IncidentStatus, Severity
 from coroner.model.settings import Waits
-from coroner.model.totals import Totals
 
 
 def superseded(incident: Incident, joining: Sequence[Summary], waits: Waits) -> Incident | None:
     """The incident as superseded, or None. A sick node must not hide the next outbreak, nor a trickle last weeks."""
     first = min((each.entered for each in joining if each.entered > incident.joined_at), default=None)
+    if incident.kind != IncidentKind.FAILURES:
+        return None  # it lasts as long as its outage
     if first is None or first <= min(incident.joined_at + waits.incident_quiet, incident.opened_at + DAY):
         return None
     return replace(incident, status=IncidentStatus.SUPERSEDED, resolution="later failures count in a new incident")
 
 
-def recounted(incident: Incident, totals: Totals, changed: Sequence[Summary]) -> Incident:
-    incident = with_totals(incident, totals)
-    if totals.cases:
-        return incident
-    return replace(incident, status=IncidentStatus.RESOLVED, resolution=recovery.why_empty(incident, changed))
+def emptied(draft: Draft, by_tag: Callable[[str], Draft | None]) -> None:
+    """End an incident that has no case left. If some moved to another incident, it is not over: it is merged."""
+    incident, went_to = draft.incident, draft.totals.went_to
+    for tag in sorted(went_to, key=lambda tag: (-went_to[tag], tag)):
+        if (other := by_tag(tag)) and other.incident.case_count:
+            draft.merge_into(other, f"later evidence put its cases down to {other.incident.cause}")
+            other.inherits_page |= incident.has_paged and 2 * sum(went_to.values()) >= incident.announced_count
+            return
+    draft.resolve("the fleet filled the request" if incident.stage == Stage.LAUNCH else "its nodes recovered")
 
 
 def aged(incident: Incident, healthy: Callable[[], Sequence[Instance]], waits: Waits, now: float) -> Incident:
     if incident.status not in (IncidentStatus.OPEN, IncidentStatus.QUIET) or incident.ongoing:
+        return incident
+    if incident.kind != IncidentKind.FAILURES:
         return incident
     # A storm's verdicts come in for long after its deaths.
     settled = now >= max(recovery.proven_at(incident, waits), incident.active_at + 2 * waits.routine_retry)
@@ -51,54 +57,17 @@ def is_tracked(incident: Incident, now: float) -> bool:
     return quiet or incident.status == IncidentStatus.OPEN
 
 
-def of_outage(outage: Outage | None, last: Incident | None, new_id: str, words: OutageWords) -> Incident | None:
-    """The incident of a whole fleet, given its outage, which is None once that is over."""
-    if last is None or last.status != IncidentStatus.OPEN:
-        return _opened_by(outage, new_id) if outage else last
-    if outage is None:
-        return replace(last, status=IncidentStatus.RESOLVED, resolution=words.resolution)
-    return replace(tally(last, outage.members), cause=outage.cause) if outage.members else last
-
-
-def _opened_by(outage: Outage, new_id: str) -> Incident:
-    incident = Incident(
-        id=new_id,
-        kind=outage.kind,
-        severity=Severity.INFO,
-        fleet=outage.fleet,
-        cause=outage.cause,
-        first_seen=outage.since,
-        last_seen=outage.since,
-        active_at=outage.since,
-        message=outage.message,
-        evidence=outage.evidence,
-        remedy=outage.remedy,
-        outage_remedy=outage.remedy,
-        action=Action.INVESTIGATE,
-    )
-    return tally(incident, outage.members)
-
-
-class Change(StrEnum):
-    OPENED = "opened"
-    ESCALATED = "escalated"
-    UPDATED = "updated"
-    QUIET = "quiet"
-    SUPERSEDED = "superseded"
-    RESOLVED = "resolved"
-
-    @property
-    def detail_type(self) -> DetailType:
-        ends = {Change.OPENED: DetailType.INCIDENT_OPENED, Change.RESOLVED: DetailType.INCIDENT_RESOLVED}
-        return ends.get(self, DetailType.INCIDENT_UPDATED)
-
-
-def change_between(old: Incident | None, new: Incident) -> Change | None:
-    if old is None:
-        return Change.OPENED
-    if new.status != old.status:
-        return Change(new.status)
-    if more_severe(new.severity, old.severity):
-        return Change.ESCALATED
+def change_between(old: Incident | None, new: Incident, *, inherits_page: bool) -> IncidentChange | None:
+    """What is worth publishing of the step from the stored incident to the new one."""
+    if old is None and new.status == IncidentStatus.MERGED:
+        return None  # nobody has heard of it
+    if new.status != IncidentStatus.OPEN:
+        return None if old and old.status == new.status else IncidentChange(new.status)
+    if old is None or more_severe(new.severity, old.severity):
+        if inherits_page:
+            return IncidentChange.MERGED
+        return IncidentChange.ESCALATED if old else IncidentChange.OPENED
     grew_tenfold = len(str(new.node_count)) > len(str(old.announced_count))
-    return Change.UPDATED if grew_tenfold or new.cause != old.cause else None
+    new_variant = min(new.variant_count, VARIANTS) > old.announced_variants and new.severity != Severity.INFO
+    differs = (new.cause, new.kind, new.status) != (old.cause, old.kind, old.status)
+    return IncidentChange.UPDATED if grew_tenfold or new_variant or differs else None

@@ -6,22 +6,27 @@ from collections.abc import Mapping, Sequence
 from coroner.model.events import Instance
 from coroner.model.incidents import Trait
 
+VERSIONS = {"image": "image", "launch_template_version": "launch-template-version"}
+SHARED = 0.9
 _NAMES = {
-    "image": "image",
-    "launch_template_version": "launch-template-version",
+    **VERSIONS,
     "type": "type",
     "zone": "zone",
     "subnet": "subnet",
     "queue": "queue",
 }
 _PLACES = {"image": "on", "type": "of type", "zone": "in", "subnet": "in", "queue": "in queue"}
-_SHARED = 0.9
 _LACKING = 0.5
 
 
 def traits_of(instance: Instance) -> tuple[str, ...]:
     """Each as `field=value`."""
     return tuple(f"{field}={value}" for field in _NAMES if (value := getattr(instance, field)))
+
+
+def versions_of(instance: Instance) -> tuple[str, ...]:
+    """Those of its traits that say what it was launched from."""
+    return tuple(each for each in traits_of(instance) if each.partition("=")[0] in VERSIONS)
 
 
 def in_common(failed: Sequence[Instance], healthy: Sequence[Instance]) -> list[Trait]:
@@ -38,7 +43,7 @@ def distinctive(failed: Mapping[str, int], healthy: Sequence[Instance]) -> list[
         if bad.total() < 2:
             continue
         value, count = bad.most_common(1)[0]
-        if count < _SHARED * bad.total():
+        if count < SHARED * bad.total():
             continue
         share = good[value] / good.total() if good else 0
         other = next((each for each, _ in good.most_common(2) if each != value), None)

@@ -1,9 +1,13 @@
 """A case as it is concluded, stored and listed."""
 
+import zlib
+
 from coroner.model.base import Record
-from coroner.model.causes import Action, Cause, Outcome, Stage
+from coroner.model.causes import TROUBLED, VAGUE, Action, Cause, Confidence, Outcome, Stage
 from coroner.model.events import DetailType, Instance, LaunchRequest, StoredConsole
 from coroner.model.verdicts import Verdict
+
+_MOST_KEYS = 500
 
 
 class Case(Record, frozen=True, kw_only=True):
@@ -14,7 +18,7 @@ class Case(Record, frozen=True, kw_only=True):
     at: float
     """When it happened: the death, the first sign of sickness, or the latest failed launch."""
     entered: float = 0
-    """When it was first announced with its present cause and fingerprint, which make its incident."""
+    """When it was first announced with the key of its present incident."""
     left: tuple[str, ...] = ()
     """The tags of the incidents' keys that it had before, the latest first."""
     cluster_name: str | None = None
@@ -53,10 +57,19 @@ class Summary(Record, frozen=True, kw_only=True):
     node_name: str | None = None
     job_count: int = 0
     instance: Instance | None = None
+    node_keys: tuple[int, ...] = ()
+    job_keys: tuple[int, ...] = ()
+    """Of a failure or an interruption: hashes of the first names, by which an incident counts each once."""
+    provisional: bool = False
+    """It names no cause, and more evidence is to come: a death's console, or the end of a silence."""
 
 
 def summarize(case: Case, updated: float) -> Summary:
     verdict = case.verdict
+    nodes, jobs = (verdict.nodes, verdict.jobs) if verdict.outcome in TROUBLED else ((), ())
+    unsure = case.detail_type == DetailType.INSTANCE_DIAGNOSED or (
+        case.detail_type == DetailType.INSTANCE_UNHEALTHY and verdict.confidence == Confidence.LOW
+    )
     return Summary(
         case_id=verdict.case_id,
         subject=case.subject,
@@ -80,4 +93,11 @@ def summarize(case: Case, updated: float) -> Summary:
         node_name=verdict.nodes[0].name if verdict.nodes else None,
         job_count=len(verdict.jobs),
         instance=case.instance,
+        node_keys=tuple(key_for(node.name or node.instance_id or "") for node in nodes[:_MOST_KEYS]),
+        job_keys=tuple(key_for(job.id) for job in jobs[:_MOST_KEYS]),
+        provisional=verdict.cause in VAGUE and not verdict.final and unsure,
     )
+
+
+def key_for(name: str) -> int:
+    return zlib.crc32(name.encode())

@@ -5,6 +5,7 @@ from typing import Any
 
 from coroner.model.base import OpenEnum, Record, Timestamp
 from coroner.model.causes import ROUTINE, Action, Cause, Outcome
+from coroner.model.identity import Role
 from coroner.model.verdicts import JobHit, Node, Verdict
 
 SOURCE = "coroner"
@@ -74,6 +75,7 @@ class Instance(Record, frozen=True, kw_only=True):
     lifecycle: str | None = None
     queue: str | None = None
     compute_resource: str | None = None
+    role: Role | None = None
     launch_template_version: str | None = None
     launch_time: Timestamp | None = None
     end_time: Timestamp | None = None

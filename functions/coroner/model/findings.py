@@ -12,6 +12,7 @@ from coroner.model.base import Record
 from coroner.model.baselines import BaselineUsed
 from coroner.model.causes import Action, Cause, Confidence, Stage
 from coroner.model.facts import Id
+from coroner.model.pools import Pace
 
 OUTLIVED_AFTER = 3600
 """A node that goes on for so many seconds after a failure did not die of it."""
@@ -108,6 +109,8 @@ class Reading(Record, frozen=True, kw_only=True):
     """The last thing printed since that step began."""
     progress: str | None = None
     """Equal for two reads of a log that gained nothing but repeats and spinners in between."""
+    pace: Pace | None = None
+    """For a node that has not joined: how long its pool's healthy nodes take, if they are known to take this step."""
     suspicious: tuple[Evidence, ...] = ()
     """With no finding: the last lines that look most like a failure, for a case that is known to have failed."""
     departure: str | None = None

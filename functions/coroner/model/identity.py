@@ -1,12 +1,11 @@
 """Which fleet a node or a launch belongs to, and the clues from which platforms tell."""
 
 from collections.abc import Callable, Mapping
-from enum import StrEnum
 
-from coroner.model.base import Record
+from coroner.model.base import OpenEnum, Record
 
 
-class Role(StrEnum):
+class Role(OpenEnum):
     """A node that runs no jobs, and so says nothing of the health of those that do."""
 
     HEAD = "head"

@@ -1,10 +1,11 @@
-"""An incident: failures that share a cause in one fleet, or a cluster that has stopped working."""
+"""An incident: failures that share a cause in one fleet, and the outage that they led to."""
 
 from coroner.model.base import OpenEnum, Record, Timestamp
 from coroner.model.cases import Summary
 from coroner.model.causes import Action, Cause, Stage
 from coroner.model.events import Event
 from coroner.model.findings import Evidence
+from coroner.model.identity import Role
 
 
 class Severity(OpenEnum):
@@ -16,7 +17,7 @@ class Severity(OpenEnum):
 
 
 class IncidentKind(OpenEnum):
-    """What the incident is about."""
+    """What the incident is about. One of failures takes the kind of the outage that they led to."""
 
     FAILURES = "failures"
     PROTECTED_MODE = "protected-mode"
@@ -29,7 +30,49 @@ class IncidentStatus(OpenEnum):
     OPEN = "open"
     QUIET = "quiet"
     SUPERSEDED = "superseded"
+    MERGED = "merged"
     RESOLVED = "resolved"
+
+
+class IncidentChange(OpenEnum):
+    """Why a revision was published. Only `opened` and `escalated` should ring a pager."""
+
+    OPENED = "opened"
+    ESCALATED = "escalated"
+    UPDATED = "updated"
+    QUIET = "quiet"
+    SUPERSEDED = "superseded"
+    MERGED = "merged"
+    RESOLVED = "resolved"
+
+
+class Variant(Record, frozen=True, kw_only=True):
+    """The cases of an incident that have one fingerprint, and what one of them says."""
+
+    fingerprint: str | None = None
+    case_count: int
+    case_id: str
+    message: str
+
+
+class OtherFailures(Record, frozen=True, kw_only=True):
+    """Another incident of the fleet, whose nodes counted towards a page."""
+
+    id: str
+    cause: Cause
+    node_count: int
+
+
+class FleetChange(Record, frozen=True, kw_only=True):
+    """What was new about the failed nodes: their `image`, their `launch-template-version`, or a `cluster-update`."""
+
+    name: str
+    first_bad: str | None = None
+    last_good: str | None = None
+    time: Timestamp
+    """Of the update, or of the first failed launch that had the new value."""
+    last_good_time: Timestamp | None = None
+    """When a node that was well was last launched without it."""
 
 
 class Trait(Record, frozen=True, kw_only=True):
@@ -48,18 +91,23 @@ class Incident(Record, frozen=True, kw_only=True):
     id: str
     revision: int = 0
     """The number of events sent. The counts move on between them."""
+    change: IncidentChange | None = None
     kind: IncidentKind = IncidentKind.FAILURES
     status: IncidentStatus = IncidentStatus.OPEN
     severity: Severity
     fleet: str | None = None
     cause: Cause
     stage: Stage | None = None
+    role: Role | None = None
     fingerprint: str | None = None
+    """That of its commonest variant."""
     rule: str | None = None
     node_count: int = 0
     case_count: int = 0
     job_count: int = 0
+    variant_count: int = 0
     announced_count: int = 0
+    announced_variants: int = 1
     after: float = 0
     """Cases that entered at this time or before belong to the key's previous incident."""
     opened_at: float = 0
@@ -74,6 +122,9 @@ class Incident(Record, frozen=True, kw_only=True):
     queues: tuple[str, ...] = ()
     longest_life: int = 0
     in_common: tuple[Trait, ...] = ()
+    what_changed: tuple[FleetChange, ...] = ()
+    variants: tuple[Variant, ...] = ()
+    also_failing: tuple[OtherFailures, ...] = ()
     message: str
     """What one of its cases says."""
     evidence: tuple[Evidence, ...] = ()
@@ -84,8 +135,23 @@ class Incident(Record, frozen=True, kw_only=True):
     case_ids: tuple[str, ...] = ()
     """A sample."""
     resolution: str | None = None
+    merged_into: str | None = None
+    merged_from: tuple[str, ...] = ()
     muted: bool = False
     """Its last change was not told to anybody."""
+    page_held: bool = False
+    """A mute has held back its page."""
+
+    @property
+    def has_paged(self) -> bool:
+        return self.severity == Severity.PAGE and not self.page_held
+
+
+class LastPage(Record, frozen=True, kw_only=True):
+    """A fleet's last page, which answers for all that had failed there by then."""
+
+    incident_id: str = ""
+    at: float = 0
 
 
 class Outage(Record, frozen=True, kw_only=True):
@@ -97,6 +163,8 @@ class Outage(Record, frozen=True, kw_only=True):
     cause: Cause
     members: list[Summary]
     """The cases behind it."""
+    effects: list[Summary] = []
+    """The cases that it caused."""
     message: str
     remedy: str
     evidence: tuple[Evidence, ...] = ()
@@ -107,11 +175,15 @@ class IncidentEvent(Event, frozen=True, kw_only=True):
 
     incident_id: str
     revision: int
+    change: IncidentChange | None = None
+    account: str | None = None
+    region: str | None = None
     kind: IncidentKind
     status: IncidentStatus
     severity: Severity
     cause: Cause
     stage: Stage | None = None
+    role: Role | None = None
     fingerprint: str | None = None
     node_count: int
     case_count: int
@@ -119,10 +191,16 @@ class IncidentEvent(Event, frozen=True, kw_only=True):
     first_seen: Timestamp
     last_seen: Timestamp
     in_common: tuple[Trait, ...] = ()
+    what_changed: tuple[FleetChange, ...] = ()
+    variant_count: int = 0
+    variants: tuple[Variant, ...] = ()
+    also_failing: tuple[OtherFailures, ...] = ()
     evidence: tuple[Evidence, ...] = ()
     remedy: str
     action: Action
     case_ids: tuple[str, ...] = ()
+    merged_into: str | None = None
+    merged_from: tuple[str, ...] = ()
 
 
 class Mute(Record, frozen=True, kw_only=True):

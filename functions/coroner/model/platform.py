@@ -84,7 +84,7 @@ class LogSource:
         return " ".join(f'?"{term}"' for term in self.terms)
 
 
-class FleetUpdate(NamedTuple, Generic[S]):
+class FleetLook(NamedTuple, Generic[S]):
     state: S
     events: Sequence[ClusterEvent]
     next_look: float | None
@@ -92,9 +92,18 @@ class FleetUpdate(NamedTuple, Generic[S]):
     gone: bool
 
 
+class FleetUpdated(NamedTuple):
+    """Its owner changed a fleet's configuration."""
+
+    fleet: str | None
+    at: float
+
+
 class OutageWords(NamedTuple):
     headline: str
     """With `{fleet}` and `{cause}`."""
+    aside: str
+    """What follows the headline of the failures that led to it."""
     resolution: str
 
 
@@ -104,10 +113,11 @@ class Monitor(Generic[S]):
 
     subject: SubjectKind
     state: type[S]
-    look: Callable[[str, S | None, Access], FleetUpdate[S]]
+    look: Callable[[str, S | None, Access], FleetLook[S]]
     """Takes the subject's name and its stored state."""
     outages: Callable[[S, Troubles], Iterable[Outage]]
     words: Mapping[IncidentKind, OutageWords]
+    updates: Callable[[S], Iterable[FleetUpdated]] = lambda state: ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

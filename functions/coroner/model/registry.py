@@ -51,7 +51,7 @@ class Registry:
         return replace(_merged(NodeReport, list(reports.values())), events=events), first_aid
 
     def words_for(self, outage: IncidentKind) -> OutageWords:
-        unknown = OutageWords(f"{outage} in {{fleet}} ({{cause}})", "it is no longer reported")
+        unknown = OutageWords(f"{outage} in {{fleet}} ({{cause}})", outage, "it is no longer reported")
         return next((each.words[outage] for each in self.monitors.values() if outage in each.words), unknown)
 
     def known_tags(self, tags: Mapping[str, str]) -> dict[str, str]:

@@ -54,6 +54,9 @@ class SeverityOverride(Record, frozen=True, kw_only=True, omit_defaults=True):
 
 class Settings(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: str = DEFAULT_NAME
+    account: str | None = None
+    region: str | None = None
+    """Where it is deployed. These two are no options."""
     watch: tuple[dict[str, tuple[str, ...]], ...] = ()
     """Tag selectors. One must match in all its tags; values may hold wildcards. None at all watches everything."""
     capture_console: bool = True

@@ -1,9 +1,10 @@
-"""Incidents, numbered under their key, with a copy of each in a listing; and the mutes."""
+"""Incidents, numbered under their key, with a copy of each in a listing; each fleet's last page; and the mutes."""
 
 from collections.abc import Iterator
 from math import inf
 
-from coroner.model.incidents import Incident, Mute
+from coroner.incidents.keys import tag_in
+from coroner.model.incidents import Incident, LastPage, Mute
 from coroner.storage import status
 from coroner.storage.commits import Commit
 from coroner.storage.rows import END, Listing, Row, Store, decode
@@ -16,12 +17,11 @@ _FOREVER = 2.0**40
 
 def place_of(incident_id: str) -> tuple[str, str]:
     """The row's key and sort key."""
-    tag, number = incident_id.split("-")[2:]
-    return f"incidents#{tag}", f"{_INCIDENT}{int(number):08}"
+    return f"incidents#{tag_in(incident_id)}", f"{_INCIDENT}{number_in(incident_id):08}"
 
 
-def number_of(incident: Incident) -> int:
-    return int(incident.id.rpartition("-")[2])
+def number_in(incident_id: str) -> int:
+    return int(incident_id.rpartition("-")[2])
 
 
 def latest_incident(store: Store, tag: str) -> Row[Commit[Incident]] | None:
@@ -56,6 +56,10 @@ def incidents(store: Store, since: float = -inf) -> Iterator[Incident]:
     """The incidents that are still tracked, then those that ended since the time."""
     yield from tracked_incidents(store)
     yield from (row.value for row in store.listed(_PAST, Incident, max(0, since), _FOREVER, newest_first=True))
+
+
+def page_row(store: Store, fleet: str | None) -> Row[LastPage]:
+    return store.get_or(f"pages#{fleet or ''}", "last", LastPage, LastPage())
 
 
 def mutes(store: Store) -> list[Mute]:

@@ -6,7 +6,7 @@ import msgspec
 
 from coroner.diagnosis.hidden import shown_case
 from coroner.diagnosis.setup import Conclusion
-from coroner.incidents.groups import left_by
+from coroner.incidents.keys import key_of_case, left_by
 from coroner.model.case_events import events_for
 from coroner.model.cases import Case, summarize
 from coroner.model.causes import Outcome
@@ -66,7 +66,7 @@ def _revise(case: Case, previous: Case | None, now: float) -> Case | None:
         return None
     previous_cause = old.cause if old.cause != new.cause else old.previous_cause
     verdict = msgspec.structs.replace(new, revision=old.revision + 1, previous_cause=previous_cause)
-    stays = (old.cause, old.fingerprint, previous.cluster_name) == (new.cause, new.fingerprint, case.cluster_name)
+    stays = key_of_case(previous) == key_of_case(case)
     entered, left = (previous.entered, previous.left) if stays else (now, left_by(previous))
     return msgspec.structs.replace(case, verdict=verdict, entered=entered, left=left)
 

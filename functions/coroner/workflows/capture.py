@@ -46,6 +46,7 @@ def capture(context: Context, life: Life, source: Source, *, last_try: bool, hea
             return False
         context.ports.telemetry.warn("A read failed", instance_id=life.instance_id, error=str(error))
         read = replace(read, refusal=Refusal.DENIED if isinstance(error, Denied) else Refusal.FAILED)
+    read = context.pools.with_pace(read, life, lambda: context.baselines.of(life))
     sample = life.died_at is None and not (life.awaited or was_unwell(life))
     # Its platform may be about to say that it was scaled down.
     unclaimed = source == Source.LATEST and life.died_at and life.node.logs_follow and not suspect(life, waits)

@@ -18,6 +18,7 @@ from coroner.text.redact import Redactor
 if TYPE_CHECKING:
     from coroner.diagnosis.setup import Setup
     from coroner.workflows.baselines import Baselines
+    from coroner.workflows.pools import Pools
     from coroner.workflows.rationing import Rationing
 
 
@@ -56,6 +57,12 @@ class Context:
         from coroner.workflows.baselines import Baselines
 
         return Baselines(self.store, self.settings.waits, self.redactor)
+
+    @cached_property
+    def pools(self) -> "Pools":
+        from coroner.workflows.pools import Pools
+
+        return Pools(self.store, self.settings.waits)
 
     @cached_property
     def rationing(self) -> "Rationing":

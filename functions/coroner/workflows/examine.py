@@ -121,6 +121,7 @@ def _examine(context: Context, wakes: Collection[Wake], redelivered: Collection[
     if next_wakes:
         context.ports.queues.send(next_wakes)
     context.baselines.learn(batch.healthy)  # last, so that no verdict waits for it
+    context.pools.learn(batch.plans.values())
     return batch.failed
 
 

@@ -1,12 +1,12 @@
 """Counts changed cases into an incident's ledger: each revision once, however often it comes, and whoever dies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
 
-from coroner.incidents.groups import key_of, key_of_summary, troubled
+from coroner.incidents.keys import key_of, key_of_summary, troubled
 from coroner.incidents.totals import SAMPLE, member_of, sample_of, updated
 from coroner.model.cases import Summary
 from coroner.model.incidents import Incident
@@ -20,28 +20,43 @@ from coroner.storage.rows import Row
 from coroner.workflows.context import Context
 
 _AT_ONCE = 200
-_MOST_RECENT = 10  # members that may stay in the ledger's own row, so that a small incident needs no other
+_KEYS_AT_ONCE = 8000  # a batch's members are written in one row
+_MOST_RECENT = 8  # members that may stay in the ledger's own row, so that a small incident needs no other
 
 
-def count(context: Context, incident: Incident, changed: Sequence[Summary], installed_at: float) -> Totals:
-    """The incident's totals, once they count these revisions of cases that are in it, or may have been."""
+def count(
+    context: Context, incident: Incident, changed: Sequence[Summary], installed_at: float, paged: Collection[str]
+) -> Totals:
+    """The incident's totals, once they count these revisions of cases that are in it, or may have been.
+
+    `paged` has the tags of the fleet's open incidents that have paged.
+    """
     store, key = context.store, key_of(incident)
 
     def belongs(summary: Summary) -> bool:
         return troubled(summary) and key_of_summary(summary) == key and summary.entered > incident.after
 
+    def member(each: Summary) -> Member:
+        if belongs(each):
+            return member_of(each, installed_at, paged=any(tag in paged for tag in each.left))
+        went_to = key_of_summary(each).tag if troubled(each) else None
+        return Member(case_id=each.case_id, subject=each.subject, revision=each.revision, share=None, went_to=went_to)
+
     def entered(row: Row[Ledger], summaries: Iterable[Summary], *, complete: bool) -> Row[Ledger]:
         for batch in batched(summaries, _AT_ONCE):
-            members = [member_of(each, belongs=belongs(each), installed_at=installed_at) for each in batch]
-            row = _enter(context, row, members, complete=complete)
+            widest = max(1, *(len(each.node_keys) + len(each.job_keys) for each in batch))
+            for part in batched(batch, _KEYS_AT_ONCE // widest):
+                row = _enter(context, row, list(map(member, part)), complete=complete)
         return row
 
     row = ledger_row(store, incident)
     if incident.revision and not row.value.complete:  # it was opened by a release that kept no ledger
         row = entered(row, filter(belongs, troubles(store, incident.opened_at, context.now())), complete=False)
         row = _save(context, row, replace(row.value, complete=True))
-    entered(row, changed, complete=True)
-    return _with_full_sample(context, ledger_row(store, incident))  # afresh: another sweep may have counted these
+    if changed:
+        entered(row, changed, complete=True)
+        row = ledger_row(store, incident)  # afresh: another sweep may have counted these
+    return _with_full_sample(context, row)
 
 
 def close(context: Context, incident: Incident) -> None:
@@ -65,6 +80,9 @@ def _enter(context: Context, row: Row[Ledger], members: Sequence[Member], *, com
     new = {name: each for name, each in latest.items() if name not in known or known[name].revision < each.revision}
     if not new:
         return row
+    for name, each in new.items():  # whether a case came from a page is settled as it comes
+        if each.share and name in known and (was := known[name].share):
+            new[name] = replace(each, share=replace(each.share, paged=was.paged))
     recent = row.value.recent
     if len(recent) + len(new) > _MOST_RECENT:
         context.ports.runtime.each(partial(ledgers.file_member, context.store, row), recent)
@@ -79,7 +97,7 @@ def _with_full_sample(context: Context, row: Row[Ledger]) -> Totals:
     totals = row.value.totals
     if len(totals.sample) < min(SAMPLE, totals.cases):
         present = (each for each in ledgers.members(context.store, row) if each.share)
-        totals = replace(totals, sample=sample_of([*totals.sample, *islice(present, SAMPLE)]))
+        totals = replace(totals, sample=sample_of([*totals.sample, *islice(present, SAMPLE)], totals.variants))
         _save(context, row, replace(row.value, totals=totals))
     return totals
 

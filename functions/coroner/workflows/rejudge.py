@@ -2,7 +2,7 @@
 
 from math import ceil, inf
 
-from coroner.incidents.groups import key_of, key_of_summary
+from coroner.incidents.keys import key_of, key_of_summary
 from coroner.model.incidents import IncidentStatus
 from coroner.model.sequences import batched
 from coroner.ports import Wake

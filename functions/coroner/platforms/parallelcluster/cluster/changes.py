@@ -10,11 +10,12 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from coroner.model.facts import Fact
+from coroner.model.facts import Fact, only
 from coroner.model.failure_types import failure_type_of
 from coroner.model.notes import plain
 from coroner.platforms.parallelcluster.cluster.facts import (
     BootstrapFailures,
+    ClusterUpdated,
     Failover,
     FailoverEnded,
     FleetStatus,
@@ -26,6 +27,8 @@ from coroner.platforms.parallelcluster.events.structured import Emitter, EventTy
 from coroner.platforms.parallelcluster.names import cluster_of
 
 _PROTECTED = "protected"
+_ONE_UPDATE = 600
+_MOST_UPDATES = 5
 
 
 @dataclass
@@ -41,7 +44,7 @@ class _Run:
 
 def follow(state: ClusterState, facts: Sequence[Fact]) -> tuple[ClusterState, list[Structured]]:
     """The new state, and its events. `facts` are the cluster's latest, oldest first, and may overlap earlier calls'."""
-    state = _with_heartbeats(state, facts)
+    state = _with_updates(_with_heartbeats(state, facts), facts)
     emitter = emitter_of(state.group, state.stream or "")
     horizon = facts[0].at if facts else 0
     announced: list[Observation] = []
@@ -66,6 +69,14 @@ def _with_heartbeats(state: ClusterState, facts: Sequence[Fact]) -> ClusterState
             status = fact.status or state.fleet_status
             state = replace(state, heard_at=fact.at, stream=fact.stream, fleet_status=status, deleted=False)
     return replace(state, name=cluster_of(state.group))
+
+
+def _with_updates(state: ClusterState, facts: Sequence[Fact]) -> ClusterState:
+    times: list[float] = []
+    for at in sorted({*state.updated_at, *(each.at for each in only(ClusterUpdated, facts))}):
+        if not times or at > times[-1] + _ONE_UPDATE:
+            times.append(at)
+    return replace(state, updated_at=tuple(times[-_MOST_UPDATES:]))
 
 
 def _observe(fact: Fact) -> Observation | None:

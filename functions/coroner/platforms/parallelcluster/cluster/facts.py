@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from coroner.model.facts import Fact, Id
+from coroner.model.facts import Fact, Id, Series
 from coroner.model.findings import Evidence
 from coroner.model.subjects import SubjectKind
 
@@ -53,6 +53,13 @@ class ProtectedMode(ClusterFact, frozen=True, kw_only=True, tag="protected-mode"
 
     queues: tuple[Id, ...] = ()
     evidence: Evidence
+
+
+class ClusterUpdated(ClusterFact, frozen=True, kw_only=True, tag="cluster-updated"):
+    """An update drained a node, or powered it down. Each has a line."""
+
+    def series(self) -> Series:
+        return Series("updated")
 
 
 class BootstrapFailures(ClusterFact, frozen=True, kw_only=True, tag="bootstrap-failures"):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from coroner.model.events import Origin
 from coroner.model.instance_facts import TERMINATING_OR_TERMINATED
-from coroner.model.platform import Access, FleetUpdate, Monitor
+from coroner.model.platform import Access, FleetLook, FleetUpdated, Monitor
 from coroner.platforms.parallelcluster.cluster.changes import follow
 from coroner.platforms.parallelcluster.cluster.facts import ClusterSubject, FleetStatus
 from coroner.platforms.parallelcluster.cluster.outages import WORDS, outages
@@ -22,12 +22,12 @@ LATEST_FACTS = 500
 """How far back a late line still counts: some hours of loops."""
 
 
-def _look(group: str, old: ClusterState | None, access: Access) -> FleetUpdate[ClusterState]:
+def _look(group: str, old: ClusterState | None, access: Access) -> FleetLook[ClusterState]:
     facts = access.lookup(ClusterSubject.CLUSTER.of(group), last=LATEST_FACTS)
     state, changes = follow(old or ClusterState(group=group), facts)
     state, silence = _check_silence(access, state)
     events = wrap(wanted(changes + silence, access.settings), Origin.DERIVED, access)
-    return FleetUpdate(state, events, _next_look(access, state), gone=state.deleted)
+    return FleetLook(state, events, _next_look(access, state), gone=state.deleted)
 
 
 def _next_look(access: Access, state: ClusterState) -> float | None:
@@ -100,4 +100,11 @@ def of_deleted_clusters(groups: Sequence[str], access: Access) -> set[str]:
     return {group for group, name in clusters.items() if name not in existing or latest[name] != group}
 
 
-MONITOR = Monitor(subject=ClusterSubject.CLUSTER, state=ClusterState, look=_look, outages=outages, words=WORDS)
+MONITOR = Monitor(
+    subject=ClusterSubject.CLUSTER,
+    state=ClusterState,
+    look=_look,
+    outages=outages,
+    words=WORDS,
+    updates=lambda state: (FleetUpdated(state.name, at) for at in state.updated_at),
+)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from coroner.model.cases import Summary
-from coroner.model.causes import TROUBLED, Cause, Stage
+from coroner.model.causes import TROUBLED, Cause, Outcome, Stage
 from coroner.model.incidents import IncidentKind, Outage
 from coroner.model.instance_facts import STOPPING_OR_STOPPED
 from coroner.model.platform import OutageWords, Troubles
@@ -14,15 +14,18 @@ from coroner.platforms.parallelcluster.names import parse_stream
 
 _LOOK_BACK = 2 * 3600
 """How long before the trouble began its cause may lie."""
+_LOOPS = 300
 
 
 WORDS = {
     IncidentKind.PROTECTED_MODE: OutageWords(
         "{fleet} is in protected mode, after {cause} failures",
+        "the cluster is in protected mode",
         "the cluster has left protected mode, or has been deleted",
     ),
     IncidentKind.DAEMON_SILENT: OutageWords(
         "clustermgtd has gone silent in {fleet} ({cause})",
+        "clustermgtd has gone silent",
         "clustermgtd is logging again, or the cluster has been put away",
     ),
 }
@@ -45,12 +48,13 @@ def outages(state: ClusterState, summaries_between: Troubles) -> Iterator[Outage
 
 def _protected(state: ClusterState, since: float, cases: Sequence[Summary]) -> Outage:
     # Protected mode counts failed bootstraps only, and itself terminates the queue's other nodes.
-    before = [
+    nodes = [
         each
         for each in cases
-        if each.instance and each.stage != Stage.RUNTIME and each.cause != Cause.SCHEDULER_TERMINATED
+        if each.instance and not each.instance.role and each.outcome == Outcome.FAILED
         if each.at >= since - _LOOK_BACK and (not state.protected_queues or each.queue in state.protected_queues)
     ]
+    before = [each for each in nodes if each.stage != Stage.RUNTIME and each.cause != Cause.SCHEDULER_TERMINATED]
     counts = Counter(each.cause for each in before)
     cause = max(sorted(counts), key=lambda each: (each != Cause.UNKNOWN, counts[each]), default=Cause.UNKNOWN)
     queues = f" ({', '.join(state.protected_queues)})" if state.protected_queues else ""
@@ -59,7 +63,8 @@ def _protected(state: ClusterState, since: float, cases: Sequence[Summary]) -> O
         kind=IncidentKind.PROTECTED_MODE,
         since=since,
         cause=cause,
-        members=[each for each in before if each.cause == cause],
+        members=before,
+        effects=[each for each in nodes if each.cause == Cause.SCHEDULER_TERMINATED and abs(each.at - since) <= _LOOPS],
         message=f"ParallelCluster has disabled the queues whose nodes fail to bootstrap{queues}.",
         remedy=f"Mend the cause, then run `{recovery_command(state.name)}`.",
         evidence=(state.protected_evidence,) if state.protected_evidence else (),
@@ -82,6 +87,15 @@ def _silent(state: ClusterState, since: float, cases: Sequence[Summary]) -> Outa
         since=since,
         cause=members[-1].cause if members else Cause.HEAD_NODE_UNREACHABLE,
         members=members[-1:],
+        effects=[each for each in cases if each.at >= since and _is_for_want_of_the_daemon(each)],
         message="No node is launched or replaced until it is back.",
         remedy=remedy,
+    )
+
+
+def _is_for_want_of_the_daemon(case: Summary) -> bool:
+    """Whether computemgtd shut the node down, or slurm_resume refused to launch it."""
+    return case.cause == Cause.HEAD_NODE_UNREACHABLE or (case.cause, case.stage) == (
+        Cause.SCHEDULER_DAEMON,
+        Stage.LAUNCH,
     )

@@ -30,6 +30,8 @@ class ClusterState(Record, frozen=True, kw_only=True, omit_defaults=True):
     """As EC2 gave it, during a silence."""
     deleted: bool = False
     """The head node is gone. A deleted cluster is neither protected nor silent."""
+    updated_at: tuple[float, ...] = ()
+    """When its last few updates began, of those that replaced nodes."""
     announced: tuple[Observation, ...] = ()
 
 

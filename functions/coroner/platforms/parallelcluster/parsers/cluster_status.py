@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from coroner.model.facts import Fact
 from coroner.platforms.parallelcluster.cluster.facts import (
     BootstrapFailures,
+    ClusterUpdated,
     Failover,
     FailoverEnded,
     FleetStatus,
@@ -69,7 +70,14 @@ def _failovers_ended(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
             yield FailoverEnded(at=line.at, group=line.group, queue=queue, compute_resource=compute_resource)
 
 
+def _updated(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
+    yield ClusterUpdated(at=line.at, group=line.group)
+
+
 PARSERS = (
+    Parser(
+        LineFormat.SLURM, "update_node: node ", r"\S+ .* during cluster update", _updated, ("during cluster update",)
+    ),
     Parser(LineFormat.DAEMON, "Current compute fleet status: ", r"(?:\w+\.)?(\w+)", _fleet_status, CLUSTERMGTD),
     Parser(LineFormat.DAEMON, "Placing bootstrap failure partitions to INACTIVE: ", ".*", _protected_mode, CLUSTERMGTD),
     Parser(LineFormat.DAEMON, "Setting cluster into protected mode", "", _protected_mode, CLUSTERMGTD),
