@@ -1,6 +1,7 @@
-"""A Lambda function that keeps one GitHub issue for each case whose action is `fix-configuration`.
+"""A Lambda function that keeps one GitHub issue for each incident that is a ticket or a page.
 
-Send it every `Instance Diagnosed`, `Instance Unhealthy` and `Launch Failed`, since a revision can withdraw the action.
+Send it every `Incident Opened`, `Incident Updated` and `Incident Resolved`. Incident ids differ between accounts and
+regions, so one function can serve a central bus.
 It needs TABLE (DynamoDB, hash key `id`), ISSUES_URL (https://api.github.com/repos/OWNER/REPO/issues) and TOKEN_SECRET.
 """
 
@@ -16,13 +17,15 @@ _LEASE = 60  # longer than the function's timeout
 
 
 class Busy(Exception):
-    """Another invocation is at work on the case. Lambda tries again in a minute."""
+    """Another invocation is at work on the incident. Lambda tries again in a minute."""
 
 
 def handler(event: dict[str, Any], _: object) -> None:
-    verdict = event["detail"]
+    incident = event["detail"]
     table = boto3.resource("dynamodb").Table(os.environ["TABLE"])
-    key, wanted = {"id": verdict["case-id"]}, verdict["action"] == "fix-configuration"
+    key = {"id": incident["incident-id"]}
+    # A merged or superseded incident goes on as another, which has its own issue. A quiet one may not be over.
+    wanted = incident["severity"] != "info" and incident["status"] in ("open", "quiet")
     try:
         row = table.update_item(
             Key=key,
@@ -32,27 +35,28 @@ def handler(event: dict[str, Any], _: object) -> None:
             ReturnValues="ALL_NEW",
         )["Attributes"]
     except table.meta.client.exceptions.ConditionalCheckFailedException:
-        raise Busy(verdict["case-id"]) from None
+        raise Busy(key["id"]) from None
 
     revision, issue = int(str(row.get("revision", 0))), str(row.get("issue", ""))
     try:
-        if verdict["revision"] > revision:  # events repeat, and come in any order
+        if incident["revision"] > revision:  # events repeat, and come in any order
             if issue:
-                _call("PATCH", f"/{issue}", {**_ticket(verdict), "state": "open" if wanted else "closed"})
+                _call("PATCH", f"/{issue}", {**_ticket(incident), "state": "open" if wanted else "closed"})
             elif wanted:
-                issue = str(_call("POST", "", _ticket(verdict))["number"])
-            revision = verdict["revision"]
+                issue = str(_call("POST", "", _ticket(incident))["number"])
+            revision = incident["revision"]
     finally:
         table.put_item(Item={**key, "revision": revision, "issue": issue})
 
 
-def _ticket(verdict: dict[str, Any]) -> dict[str, str]:
-    lines = [verdict["message"], "", *(each["text"] for each in verdict["evidence"]), "", verdict["remedy"]]
+def _ticket(incident: dict[str, Any]) -> dict[str, str]:
+    lines = [incident["message"], "", *(each["text"] for each in incident["evidence"]), "", incident["remedy"]]
     # Indented, it is a code block whatever the log said: it can mention nobody and link nowhere.
     quoted = "\n".join(f"    {part}" for line in lines for part in line.splitlines() or [""])
+    place = "".join(f" --{name} {incident[name]}" for name in ("account", "region") if incident.get(name))
     return {
-        "title": f"{verdict['cause']}: {verdict['case-id']}",
-        "body": f"`coroner why {verdict['case-id']}`\n\n{quoted}",
+        "title": f"[{incident['severity']}] {incident['cause']}: {incident['incident-id']}",
+        "body": f"`coroner why {incident['incident-id']}{place}`\n\n{quoted}",
     }
 
 

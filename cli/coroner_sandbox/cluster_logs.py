@@ -63,12 +63,66 @@ class ClusterLogs:
     def group(self) -> str:
         return f"/aws/parallelcluster/{self.cluster}-{_time(self.head.launched_at):%Y%m%d%H%M}"
 
-    def heartbeat(self, at: float) -> list[Line]:
+    def heartbeat(self, at: float, status: str = "RUNNING") -> list[Line]:
         return self._clustermgtd(
             at,
             "clustermgtd:manage_cluster INFO Managing cluster...",
-            "clustermgtd:manage_cluster INFO Current compute fleet status: RUNNING",
+            f"clustermgtd:manage_cluster INFO Current compute fleet status: {status}",
         )
+
+    def protected(self, at: float, queue: str) -> list[Line]:
+        return self._clustermgtd(
+            at,
+            "clustermgtd:_handle_protected_mode_process INFO "
+            f"Placing bootstrap failure partitions to INACTIVE: {[queue]}",
+            "clustermgtd:_enter_protected_mode WARNING "
+            "Setting cluster into protected mode due to failures detected in node provisioning.",
+        )
+
+    def queue_emptied(self, at: float, *nodes: Node) -> list[Line]:
+        """The lines of protected mode ending the other nodes of a queue that it has disabled."""
+        return self._clustermgtd(
+            at,
+            "clustermgtd:_clean_up_inactive_partition INFO "
+            f"Clean up instances associated with nodes in INACTIVE partitions: {_list([str(node) for node in nodes])}",
+            f"instance_manager:delete_instances INFO Terminating instances {_list([node.id for node in nodes])}",
+        )
+
+    def script_failed(self, at: float, node: Node, stderr: str) -> list[Line]:
+        """The node's own report of a custom action that failed, which alone has its standard error."""
+        error = {"exit_code": 1, "stderr": stderr}
+        event = {
+            "datetime": _time(at).isoformat(timespec="milliseconds"),
+            "cluster-name": self.cluster,
+            "node-role": "ComputeFleet",
+            "component": "custom-action",
+            "level": "ERROR",
+            "instance-id": node.id,
+            "compute": {"name": node.name, "instance-id": node.id, "address": node.address},
+            "event-type": "custom-action-error",
+            "message": "Failed to execute OnNodeConfigured script 1, return code: 1.",
+            "detail": {"action": "OnNodeConfigured", "step": 1, "stage": "executing", "error": error},
+        }
+        return [Line(at, node.stream("bootstrap_error_msg"), json.dumps(event))]
+
+    def died_in_bootstrap(self, at: float, node: Node) -> list[Line]:
+        return self._clustermgtd(
+            at,
+            f"slurm_resources:is_bootstrap_failure WARNING Node bootstrap error: Node {node} is in power up state "
+            "without valid backing instance, node state: ALLOCATED+CLOUD+NOT_RESPONDING+POWERING_UP",
+        )
+
+    def lustre_failed(self, at: float, node: Node) -> list[Line]:
+        """The end of a Chef run that could not mount FSx for Lustre. None of it reaches the console."""
+        texts = [
+            "  * mount[/fsx] action mount",
+            "    Error executing action `mount` on resource 'mount[/fsx]'",
+            "    STDERR: mount.lustre: mount fs-0a1b2c.fsx.us-east-1.amazonaws.com@tcp:/k3m7nbmv at /fsx failed: "
+            "Input/output error",
+            "    Is the MGS running?",
+            "Infra Phase failed. 14 resources updated in 03 minutes 12 seconds",
+        ]
+        return [Line(moment, node.stream("chef-client"), text) for moment, text in _spread(at, texts)]
 
     def launched(self, at: float, resource: ComputeResource, nodes: Sequence[Node], job: int) -> list[Line]:
         names = [node.name for node in nodes]
@@ -154,8 +208,11 @@ class ClusterLogs:
             f"instance_manager:delete_instances INFO Terminating instances {_list([node.id])}",
         )
 
-    def job_completed(self, at: float, job: int) -> list[Line]:
-        return self.slurmctld(at, f"_job_complete: JobId={job} WEXITSTATUS 0", f"_job_complete: JobId={job} done")
+    def job_submitted(self, at: float, job: int) -> list[Line]:
+        return self.slurmctld(at, f"_slurm_rpc_submit_batch_job: JobId={job} InitPrio=1 usec=412")
+
+    def job_completed(self, at: float, job: int, how: str = "WEXITSTATUS 0") -> list[Line]:
+        return self.slurmctld(at, f"_job_complete: JobId={job} {how}", f"_job_complete: JobId={job} done")
 
     def scaled_down(self, at: float, *nodes: Node) -> list[Line]:
         hosts, listed = fold([node.name for node in nodes]), _list([str(node) for node in nodes])

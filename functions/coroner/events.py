@@ -11,13 +11,14 @@ import msgspec
 from coroner.model import details
 from coroner.model.causes import Action, Cause, Confidence, Fate, Outcome, Stage
 from coroner.model.details import Detail
-from coroner.model.events import SOURCE, ClusterEvent, InstanceEvent, JobInterrupted, LaunchFailed
+from coroner.model.events import SOURCE, CapacityBlockEnding, ClusterEvent, InstanceEvent, JobInterrupted, LaunchFailed
 from coroner.model.incidents import IncidentEvent, Severity
 from coroner.model.jobs import JobStateChanged
 from coroner.model.verdicts import Verdict
 
 __all__ = [
     "Action",
+    "CapacityBlockEnding",
     "Cause",
     "ClusterEvent",
     "Confidence",

@@ -1,6 +1,6 @@
 """What the workflows need from the world. `coroner.aws` provides it; so does the simulation."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self, TypeVar
 
@@ -162,6 +162,9 @@ class Ec2(Protocol):
 
     def in_states(self, states: Sequence[str], tags: dict[str, str] | None = None) -> Iterator[Snapshot]: ...
 
+    def in_reservation(self, reservation_id: str) -> Iterator[Snapshot]:
+        """The live instances of a Capacity Reservation or a Capacity Block."""
+
     def ended_unasked(self) -> Iterator[Snapshot]:
         """The instances that went down, or are going down, from inside or by an error of EC2's."""
 
@@ -175,9 +178,34 @@ class Ec2(Protocol):
         """The instance's console, from exactly one call, never retried, since each one spends the console budget."""
 
 
+class QuotaValue(Record, frozen=True, kw_only=True):
+    value: float
+    metric: dict[str, str] = {}
+
+
 class NodeLogs(Protocol):
     def tail(self, group: str, stream_prefix: str, since: float) -> list[LogLine]:
         """The newest lines of one node's streams, oldest first, from one page of results."""
+
+    def groups(self, prefix: str) -> list[str]:
+        """The names of the log groups that begin so."""
+
+
+class Limits(Protocol):
+    """What the account may launch, and where. Each call gives up soon, since a verdict waits for it."""
+
+    def quota(self, code: str) -> QuotaValue: ...
+
+    def usage(self, metric: Mapping[str, str]) -> float | None:
+        """The most vCPUs that were lately in use, given the dimensions of a quota's metric."""
+
+    def requested(self, code: str) -> float | None:
+        """The value that an open request asks for."""
+
+    def vcpus(self, instance_type: str) -> int: ...
+
+    def zones(self, instance_type: str) -> list[str]:
+        """Those that sell the type, whether or not they have any free."""
 
 
 class LogGroups(Protocol):
@@ -207,3 +235,4 @@ class Ports:
     topic: Topic
     ec2: Ec2
     node_logs: NodeLogs
+    limits: Limits

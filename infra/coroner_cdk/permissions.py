@@ -20,6 +20,14 @@ from coroner_cdk.storage import CONSOLES, Storage
 Statements = list[iam.PolicyStatement]
 ANY = ["*"]
 USE = ("kms:Decrypt", "kms:GenerateDataKey")
+_LIMITS = (
+    "cloudwatch:GetMetricStatistics",
+    "ec2:DescribeInstanceTypeOfferings",
+    "ec2:DescribeInstanceTypes",
+    "servicequotas:GetAWSDefaultServiceQuota",
+    "servicequotas:GetServiceQuota",
+    "servicequotas:ListRequestedServiceQuotaChangeHistoryByQuota",
+)
 
 
 def allow(
@@ -85,22 +93,24 @@ class Permissions:
             *self._describe_instances(),
             *self._read_consoles(),
             *allow("ReadNodeLogs", ["logs:FilterLogEvents"], self._groups(self.readable_groups)),
+            *allow("ListLogGroups", ["logs:DescribeLogGroups"], ANY),
+            *allow("ReadLimits", _LIMITS, ANY),
             *self._record(),
             *self._store_consoles(),
             *self._publish(),
-            *self._use_key("dynamodb", "events", "logs", "s3", "sqs"),
+            *self._notify(),
+            *self._use_key("dynamodb", "events", "logs", "s3", "sns", "sqs"),
             *self._decrypt_node_logs(),
         ]
 
     def sweep(self) -> Statements:
-        topics = [topic.topic_arn for topic in (self.notifications.topic, self.notifications.chat_topic) if topic]
         return [
             *self._describe_instances(),
             *allow("ReadStatusChecks", ["ec2:DescribeInstanceStatus"], ANY),
             *self._record(),
             *allow("MeasureBacklog", ["sqs:GetQueueAttributes"], self._wake_queues()),
             *self._publish(),
-            *allow("Notify", ["sns:Publish"], topics),
+            *self._notify(),
             *allow(
                 "Subscribe", ["logs:FilterLogEvents", "logs:PutSubscriptionFilter"], self._groups(self.readable_groups)
             ),
@@ -215,6 +225,10 @@ class Permissions:
     def _publish(self) -> Statements:
         only_ours = {"StringEqualsIfExists": {"events:source": SOURCE}}
         return allow("PublishEvents", ["events:PutEvents"], [self.events.bus.event_bus_arn], only_ours)
+
+    def _notify(self) -> Statements:
+        topics = [topic.topic_arn for topic in (self.notifications.topic, self.notifications.chat_topic) if topic]
+        return allow("Notify", ["sns:Publish"], topics)
 
     def _use_key(self, *services: str, actions: Sequence[str] = USE) -> Statements:
         if not self.key:

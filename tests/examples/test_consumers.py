@@ -72,17 +72,19 @@ def tracker(aws, monkeypatch):
     server.server_close()
 
 
-def revise(published, revision, action, **changes):
-    detail = {**published["Instance Diagnosed"]["detail"], "revision": revision, "action": action, **changes}
+def revise(published, revision, status="open", **changes):
+    detail = {**published["Incident Opened"]["detail"], "revision": revision, "status": status, **changes}
     tickets.handler({"detail": detail}, None)
 
 
-def test_a_case_gets_one_ticket_across_repeats_and_revisions(published, tracker):
-    for revision, action in [(1, "investigate"), (2, "fix-configuration"), (2, "fix-configuration"), (4, "none")]:
-        revise(published, revision, action)
-    revise(published, 3, "fix-configuration")
+@pytest.mark.parametrize("end", ["resolved", "merged", "superseded"])
+def test_an_incident_gets_one_ticket_across_repeats_and_revisions(published, tracker, end):
+    revise(published, 1, severity="info")
+    for revision, status in [(2, "open"), (2, "open"), (3, "quiet"), (5, end), (4, "open")]:
+        revise(published, revision, status)
     assert [(method, path, fields.get("state")) for method, path, fields in tracker.calls] == [
         ("POST", "/issues", None),
+        ("PATCH", "/issues/12", "open"),
         ("PATCH", "/issues/12", "closed"),
     ]
 
@@ -90,18 +92,18 @@ def test_a_case_gets_one_ticket_across_repeats_and_revisions(published, tracker)
 def test_a_ticket_that_could_not_be_opened_is_opened_by_the_retry(published, tracker):
     tracker.down = True
     with pytest.raises(HTTPError):
-        revise(published, 1, "fix-configuration")
+        revise(published, 1)
     tracker.down = False
-    revise(published, 1, "fix-configuration", message="```\n@everyone")
+    revise(published, 1, message="```\n@everyone")
     ((_, _, fields),) = tracker.calls
     assert "\n    ```\n    @everyone" in fields["body"]
 
 
-def test_a_case_that_another_invocation_holds_is_left_for_a_retry(published, tracker):
-    case_id = published["Instance Diagnosed"]["detail"]["case-id"]
-    boto3.resource("dynamodb").Table("tickets").put_item(Item={"id": case_id, "busy_until": 2**40})
+def test_an_incident_that_another_invocation_holds_is_left_for_a_retry(published, tracker):
+    incident_id = published["Incident Opened"]["detail"]["incident-id"]
+    boto3.resource("dynamodb").Table("tickets").put_item(Item={"id": incident_id, "busy_until": 2**40})
     with pytest.raises(tickets.Busy):
-        revise(published, 1, "fix-configuration")
+        revise(published, 1)
     assert not tracker.calls
 
 

@@ -1,11 +1,11 @@
-"""S3, EventBridge, SNS, CloudWatch Logs and the functions' own telemetry."""
+"""S3, EventBridge, SNS, CloudWatch Logs, Service Quotas and the functions' own telemetry."""
 
 import json
 import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from coroner.ports import PortError
+from coroner.ports import Denied, PortError, QuotaValue
 from coroner_sandbox.ec2 import TokenBucket
 from tests.fakes.network import Throttled
 
@@ -89,6 +89,45 @@ class MemoryNodeLogs:
             return sorted(found, key=lambda line: line.at)[-3000:]
 
         return self._network.call("logs:FilterLogEvents", read, attempts=1)
+
+    def groups(self, prefix):
+        def names():
+            return sorted({group for group, _ in self._lines if group.startswith(prefix)})
+
+        return self._network.call("logs:DescribeLogGroups", names, attempts=1)
+
+
+class MemoryLimits:
+    """An account with a quota of 64 vCPUs for each family, of which 32 are in use."""
+
+    def __init__(self, network):
+        self._network = network
+        self.denied = set()
+        self.open_request = None
+
+    def quota(self, code):
+        return self._call("servicequotas:GetServiceQuota", QuotaValue(value=64, metric={"Class": code}))
+
+    def usage(self, metric):
+        return self._call("cloudwatch:GetMetricStatistics", 32)
+
+    def requested(self, code):
+        return self._call("servicequotas:ListRequestedServiceQuotaChangeHistoryByQuota", self.open_request)
+
+    def vcpus(self, instance_type):
+        size = instance_type.partition(".")[2].removesuffix("xlarge")
+        return self._call("ec2:DescribeInstanceTypes", 4 * int(size or 1) if size.isdecimal() or not size else 2)
+
+    def zones(self, instance_type):
+        return self._call("ec2:DescribeInstanceTypeOfferings", ["us-east-1a", "us-east-1f"])
+
+    def _call(self, name, answer):
+        def work():
+            if name in self.denied:
+                raise Denied(name)
+            return answer
+
+        return self._network.call(name, work, attempts=2, timeout=2)
 
 
 def _node(stream):

@@ -20,7 +20,7 @@ from tests.fakes.ec2 import ModelClients
 from tests.fakes.functions import Functions
 from tests.fakes.network import Faults, Network
 from tests.fakes.queues import MemoryQueue, MemoryQueues
-from tests.fakes.services import MemoryBus, MemoryNodeLogs, MemoryObjects, MemoryTelemetry, MemoryTopic
+from tests.fakes.services import MemoryBus, MemoryLimits, MemoryNodeLogs, MemoryObjects, MemoryTelemetry, MemoryTopic
 from tests.fakes.table import MemoryTable
 
 
@@ -59,6 +59,7 @@ class World:
             topic=MemoryTopic(network),
             ec2=Ec2Reader(self.ec2, self.clock.now, telemetry.warn),
             node_logs=MemoryNodeLogs(network),
+            limits=MemoryLimits(network),
         )
         self.context = Context(self.ports, settings, registry())
 

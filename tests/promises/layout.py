@@ -36,6 +36,7 @@ ROWS = {
     ("pages#", "last"): LastPage,
     ("good#", "pool#"): GoodLaunches,
     ("joins#", "latest"): list[Join],
+    ("reservation#", "ending#"): Commit[float],
     ("budget#", "booked"): Booked,
     ("deployment", "sweeps"): Sweeps,
     ("deployment", "deaths"): DeathSearch,

@@ -48,7 +48,7 @@ class Cluster:
         return self.world.fleet.terminate(at + 1, node.id, last_words=SHUTDOWN)
 
     def loop(self, at, status="RUNNING"):
-        self.ship(replace(line, text=line.text.replace("RUNNING", status)) for line in self.logs.heartbeat(at))
+        self.ship(self.logs.heartbeat(at, status))
 
     def power_down(self, at, nodes):
         if nodes:

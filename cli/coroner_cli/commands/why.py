@@ -14,7 +14,8 @@ def command(
     name: Annotated[
         str,
         typer.Argument(
-            metavar="ID", help="An instance, node name, private address, job, incident, case or CLUSTER/QUEUE."
+            metavar="ID",
+            help="An instance, node name, private address, job, incident, case, GPU-UUID or CLUSTER/QUEUE.",
         ),
     ],
     cluster: Annotated[str | None, typer.Option(metavar="NAME", help="Which cluster's node or job is meant.")] = None,

@@ -12,14 +12,14 @@ from functools import lru_cache
 
 from coroner.model.logs import LogLine
 from coroner.model.verdicts import Node
-from coroner.platforms import registry
+from coroner.platforms.parallelcluster import CLUSTER_LOGS
 from coroner.platforms.parallelcluster.names import CLUSTER_GROUPS, parse_stream
 from coroner.platforms.parallelcluster.saved_logs import is_cluster_log
 from coroner.platforms.slurm.lines import time_of
 from coroner.text.blocks import lines_of
 from coroner.text.clean import clean
 
-BOOTSTRAP_LOGS = (".cfn-init", ".chef-client", ".cloud-init-output")
+BOOTSTRAP_LOGS = CLUSTER_LOGS.bootstrap_streams
 
 _EXPORT_ROOT = re.compile(r"(?:^|/)([A-Za-z][A-Za-z0-9-]*)-logs-(\d{12})[/.]")
 _EVENT_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z[ \t]")
@@ -46,7 +46,7 @@ def node_of(name: str) -> Node | None:
 @lru_cache(maxsize=16)
 def owner_of(stream: str) -> str | None:
     """The instance whose own log the stream is. None for a daemon's, which tells of other nodes."""
-    is_own = stream.endswith((*BOOTSTRAP_LOGS, *registry().log_source(CLUSTER_GROUPS).node_streams))
+    is_own = stream.endswith(CLUSTER_LOGS.node_streams)
     return parse_stream(stream).instance_id if is_own else None
 
 

@@ -14,7 +14,7 @@ from coroner.logscan.catalogue import Catalogue
 from coroner.model.base import digest
 from coroner.model.baselines import Baseline
 from coroner.model.cases import Case
-from coroner.model.facts import redacted
+from coroner.model.facts import Lookup, redacted
 from coroner.model.findings import Evidence, Sighted
 from coroner.model.verdicts import Verdict, seriousness
 from coroner.platforms import registry
@@ -57,10 +57,11 @@ def diagnose_paths(
     context: int = 0,
     baseline: Baseline | None = None,
     explain: bool = False,
+    lookups: list[Lookup] | None = None,
 ) -> tuple[list[Diagnosis], list[str]]:
     """The diagnoses, most serious first, and the PATHs that were refused, each with a line on standard error.
 
-    `context` is how many lines to keep on either side of each line of evidence.
+    `context` is how many lines to keep on either side of each line of evidence. `lookups` is given each PATH's facts.
     """
     diagnoses: list[Diagnosis] = []
     refused: list[str] = []
@@ -80,6 +81,8 @@ def diagnose_paths(
                 continue
             for reason in reader.skipped:
                 warn(f"skipped {reason}")
+            if lookups is not None:
+                lookups.append(logs.lookup)
             name = printable(path)
             its_own = (
                 Diagnosis(

@@ -36,6 +36,7 @@ class JobReader:
             bad_row=bad_row,
             note=lambda message: self.warn_once(f"{name}: {message}"),
             zone=self._options.timezone,
+            zone_unknown=not self._options.zone_given,
             columns=self._options.columns,
             cputime_in_seconds=self._options.cputime_in_seconds,
             shortcut=self._shortcut,

@@ -30,6 +30,7 @@ class JobOptions:
     output: str | None
     columns: str | None
     timezone: tzinfo | None
+    zone_given: bool
     strict: bool
     since: float | None
     until: float | None
@@ -65,6 +66,7 @@ def options_of(**given: Any) -> JobOptions:
         "logs": given["logs"] or [],
         "explain": given["explain"] or bool(given["logs"]),
         "timezone": zone,
+        "zone_given": given["timezone"] is not None,
         "since": _time("--since", given["since"], zone),
         "until": _time("--until", given["until"], zone),
         "job": [_job_id(text) for text in _listed(given["job"])],

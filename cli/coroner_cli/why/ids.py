@@ -3,11 +3,13 @@
 import re
 
 from coroner.diagnosis.launches import began_at
+from coroner.model.gpus import GPU_ID
 from coroner.model.identifiers import JOB_ID, address_in
 from coroner.platforms.parallelcluster.names import cluster_of, parse_node
 from coroner.platforms.slurm.holders import bindings_of, holders_of
 from coroner_cli.errors import BadInput
 from coroner_cli.why.cases import case_story, fleet_story, incident_story, launch_failures
+from coroner_cli.why.gpus import gpu_story
 from coroner_cli.why.inquiry import RECENT, Inquiry
 from coroner_cli.why.instances import instance_story
 from coroner_cli.why.jobs import job_story
@@ -31,6 +33,8 @@ def story_of(inquiry: Inquiry, name: str) -> Story:
         return job_story(inquiry, name)
     if re.fullmatch(r"inc-\d{8}-\w+-\d+", name):
         return incident_story(inquiry, name)
+    if GPU_ID.fullmatch(uuid := f"GPU-{name[4:].lower()}") and name[:4].upper() == "GPU-":
+        return gpu_story(inquiry, uuid)
     if _LAUNCH.fullmatch(name):
         return _of_launch(inquiry, name)
     fleet, slash, queue = name.partition("/")

@@ -51,7 +51,7 @@ class Ec2Api:
         return {"Reservations": reservations, **more}
 
     def _statuses(self, now: float, request: Request) -> Shape:
-        tests = filters.status_tests(request.get("Filters", ()))
+        tests = filters.status_tests(request.get("Filters", ()), self._fleet.behaviour)
         if not request.get("IncludeAllInstances"):
             tests.insert(0, lambda instance, change, now: change.state == "running")
         found, more = self._page(now, request, tests)

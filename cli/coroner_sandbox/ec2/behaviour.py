@@ -39,6 +39,9 @@ class Behaviour:
     timestamp: Literal["updated", "asked", "started"] = "updated"
     """What a console's `Timestamp` gives. Unconfirmed: at worst the time of the call, or of the instance's start."""
 
+    knows_performance_filter: bool = True
+    """Unconfirmed. At worst a region refuses `performance-status.status`."""
+
     burst: float = 100
     refill_per_second: float = 20
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import translate
 from typing import Any
 
+from coroner_sandbox.ec2.behaviour import Behaviour
 from coroner_sandbox.ec2.fleet import CHECKS
 from coroner_sandbox.ec2.instances import Change, Instance
 from coroner_sandbox.ec2.limits import Ec2Error
@@ -25,6 +26,7 @@ _INSTANCE: dict[str, Field] = {
     "instance-id": lambda instance, change, now: (instance.id,),
     "instance-type": lambda instance, change, now: (instance.machine.type,),
     "state-reason-code": lambda instance, change, now: change.reason[:1] if change.reason else (),
+    "capacity-reservation-id": lambda instance, change, now: filter(None, [instance.machine.reservation_id]),
     "tag-key": lambda instance, change, now: instance.tags(now),
     "private-ip-address": lambda instance, change, now: (instance.address,) if now < instance.address_gone_at else (),
 }
@@ -34,8 +36,9 @@ def instance_tests(filters: Filters) -> list[Test]:
     return _tests(filters, lambda name: _tag(name[4:]) if name.startswith("tag:") else _INSTANCE.get(name))
 
 
-def status_tests(filters: Filters) -> list[Test]:
-    return _tests(filters, {**_COMMON, **{f"{check}-status.status": _check(check) for check in CHECKS}}.get)
+def status_tests(filters: Filters, behaviour: Behaviour) -> list[Test]:
+    known = [check for check in CHECKS if check != "performance" or behaviour.knows_performance_filter]
+    return _tests(filters, {**_COMMON, **{f"{check}-status.status": _check(check) for check in known}}.get)
 
 
 def named_ids(filters: Filters) -> Sequence[str] | None:

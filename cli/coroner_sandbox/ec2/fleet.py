@@ -14,7 +14,7 @@ USER = "Client.UserInitiatedShutdown"
 SELF = "Client.InstanceInitiatedShutdown"
 SPOT = "Server.SpotInstanceTermination"
 KMS = "Client.InvalidKMSKey.InvalidState"
-CHECKS = ("system", "instance", "attached-ebs")
+CHECKS = ("system", "instance", "attached-ebs", "performance")
 INITIALIZING = "initializing"
 
 _WORDING = {

@@ -71,6 +71,9 @@ def status(instance: Instance, change: Change, now: float) -> Shape:
             shape[key]["Details"] = [{"Name": "reachability", "Status": "failed", "ImpairedSince": since}]
         elif shape[key]["Status"] == "ok":
             shape[key]["Details"] = [{"Name": "reachability", "Status": "passed"}]
+    if check_status(instance, change, now, "performance") == "impaired":  # few instances have this check at all
+        since = moment(instance.failing(now, change.life)[0])
+        shape["PerformanceStatus"] = {"Status": "impaired", "ImpairedSince": since, "Remediation": "reboot"}
     return shape
 
 

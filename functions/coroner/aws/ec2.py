@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from coroner.aws.calls import Clients, code_of, parsing
 from coroner.model.base import epoch
-from coroner.model.instance_facts import DEAD, DYING, Snapshot, StatusChange
+from coroner.model.instance_facts import DEAD, DYING, PERFORMANCE, Snapshot, StatusChange
 from coroner.model.sequences import batched
 from coroner.ports import Console, Denied, Garbled, PortError, Unavailable, Unsupported
 
@@ -27,6 +28,7 @@ _CHECKS = {  # Coroner's word: the filter, and the field of the reply
     "system": ("system-status.status", "SystemStatus"),
     "instance": ("instance-status.status", "InstanceStatus"),
     "attached-ebs": ("attached-ebs-status.status", "AttachedEbsStatus"),
+    PERFORMANCE: ("performance-status.status", "PerformanceStatus"),
 }
 
 
@@ -44,6 +46,11 @@ class Ec2Reader:
     def in_states(self, states: Sequence[str], tags: dict[str, str] | None = None) -> Iterator[Snapshot]:
         by_tag = {f"tag:{key}": [value] for key, value in (tags or {}).items()}
         return self.matching({"instance-state-name": states, **by_tag})
+
+    def in_reservation(self, reservation_id: str) -> Iterator[Snapshot]:
+        return self.matching(
+            {"instance-state-name": ["pending", "running"], "capacity-reservation-id": [reservation_id]}
+        )
 
     def ended_unasked(self) -> Iterator[Snapshot]:
         return self.matching({"instance-state-name": sorted(DYING | DEAD), "state-reason-code": _UNASKED})
@@ -74,12 +81,11 @@ class Ec2Reader:
                 yield from (_snapshot(each, now) for group in page["Reservations"] for each in group["Instances"])
 
     def impaired(self) -> list[StatusChange]:
-        statuses = {
-            status["InstanceId"]: status
-            for name, _ in _CHECKS.values()  # filters of different names must all match, so each is a call
-            for page in self._pages("describe_instance_status", {name: ["impaired"]}, {})
-            for status in page["InstanceStatuses"]
-        }
+        statuses: dict[str, dict[str, Any]] = {}
+        for check, (name, _) in _CHECKS.items():  # filters of different names must all match, so each is a call
+            with suppress(PortError) if check == PERFORMANCE else nullcontext():  # a region may refuse its filter
+                for page in self._pages("describe_instance_status", {name: ["impaired"]}, {}):
+                    statuses |= {status["InstanceId"]: status for status in page["InstanceStatuses"]}
         return [change for status in statuses.values() if (change := _status_change(status, self.now())).failing]
 
     def passing(self, instance_ids: Sequence[str]) -> set[str]:
@@ -148,12 +154,15 @@ def _snapshot(instance: "InstanceTypeDef", now: float) -> Snapshot:
 
 def _passes(status: dict[str, Any]) -> bool:
     """Whether all checks pass: not while one is `initializing` or `insufficient-data`. Only Nitro has the EBS check."""
-    return all(status.get(field, {}).get("Status", "ok") in ("ok", "not-applicable") for _, field in _CHECKS.values())
+    results = {word: status.get(field, {}).get("Status", "ok") for word, (_, field) in _CHECKS.items()}
+    # The performance check may have no data for good, where it has nothing to measure.
+    return results.pop(PERFORMANCE) != "impaired" and set(results.values()) <= {"ok", "not-applicable"}
 
 
 def _status_change(status: dict[str, Any], now: float) -> StatusChange:
     checks = {word: status.get(field, {}) for word, (_, field) in _CHECKS.items()}
     failing = {word: check for word, check in checks.items() if check.get("Status") == "impaired"}
-    times = [each.get("ImpairedSince") for check in failing.values() for each in check.get("Details", [])]
+    times = [each.get("ImpairedSince") for check in failing.values() for each in check.get("Details", [check])]
     since = max((each.timestamp() for each in times if each), default=now)
-    return StatusChange(at=since, instance_id=status["InstanceId"], failing=tuple(failing))
+    advice = failing.get(PERFORMANCE, {}).get("Remediation")
+    return StatusChange(at=since, instance_id=status["InstanceId"], failing=tuple(failing), remediation=advice)

@@ -33,6 +33,13 @@ class CloudWatchNodeLogs:
         events.sort(key=lambda event: (event["timestamp"], len(event.get("eventId", "")), event.get("eventId", "")))
         return [_line(group, event) for event in events]
 
+    def groups(self, prefix: str) -> list[str]:
+        with translated():
+            pages = self.clients.get("logs", attempts=1).get_paginator("describe_log_groups")
+            return [
+                each["logGroupName"] for page in pages.paginate(logGroupNamePrefix=prefix) for each in page["logGroups"]
+            ]
+
 
 def _line(group: str, event: dict[str, Any]) -> LogLine:
     arrived = event["ingestionTime"] / 1000 if "ingestionTime" in event else None

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from coroner.aws.bus import EventBus
 from coroner.aws.calls import Clients
 from coroner.aws.ec2 import Ec2Reader
+from coroner.aws.limits import AccountLimits
 from coroner.aws.node_logs import CloudWatchNodeLogs
 from coroner.aws.objects import S3Objects
 from coroner.aws.queues import SqsQueues
@@ -41,4 +42,5 @@ def ports(resources: Resources, session: "boto3.Session | Clients", telemetry: T
         topic=SnsTopic(clients, telemetry, resources.topic, resources.chat_topic),
         ec2=Ec2Reader(clients, runtime.now, telemetry.warn),
         node_logs=CloudWatchNodeLogs(clients),
+        limits=AccountLimits(clients, runtime.now),
     )

@@ -17,7 +17,7 @@ def live_reads(life: Life, settings: Settings, now: float) -> list[PlannedRead |
     in_bootstrap = [
         _giving_way(planned, settings.waits, now) for planned in _in_bootstrap(life, settings, now) if planned
     ]
-    return [_after_alarm(life, settings), *in_bootstrap, _sample(life, settings)]
+    return [_after_alarm(life, settings), *in_bootstrap, _sample(life, settings), _own_bootstrap(life, settings.waits)]
 
 
 def _giving_way(planned: PlannedRead, waits: Waits, now: float) -> PlannedRead:
@@ -35,6 +35,16 @@ def _sample(life: Life, settings: Settings) -> PlannedRead | None:
     if wanted is None or not console_open(life, settings) or any(read.at >= wanted for read in probes(life)):
         return None
     return _probe(life, wanted, urgent=False)
+
+
+def _own_bootstrap(life: Life, waits: Waits) -> PlannedRead | None:
+    """A read of the logs of a node that has a role, now and then in its first hour: nothing reports its failure."""
+    if not (life.identity.role and life.node.stream_prefix and life.started_at):
+        return None
+    last = max([life.started_at, *(read.at for read in life.reads_of(Source.STREAMS))])
+    if last > life.started_at + waits.give_up or refused(life, Refusal.DENIED, Source.STREAMS):
+        return None
+    return PlannedRead(last + waits.first_read, Source.STREAMS, True)
 
 
 def _after_alarm(life: Life, settings: Settings) -> PlannedRead | None:

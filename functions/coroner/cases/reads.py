@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from coroner.model.settings import Settings
 
 _CLOCK_SLACK = 2
 _LONGEST_BOOTSTRAP = 3600
+_SILENT = 180
 _ON_AWS_SIDE = (Cause.HARDWARE_ERROR, Cause.DISK_IO_ERROR)
 _OFF_THE_NETWORK = (Cause.NETWORK_UNREACHABLE, Cause.METADATA_UNREACHABLE)
 
@@ -47,11 +49,13 @@ def findings_in(life: Life, reads: Sequence[Read]) -> list[Finding]:
 def why_outlived(finding: Finding, read: Read, life: Life) -> Discount | None:
     """Why a finding does not count, by what the life shows and its log could not. None if it counts."""
     reading = read.reading or Reading()
+    if read.source == Source.STREAMS and life.identity.role and not _ends_own_bootstrap(finding, read, life):
+        return Discount.WENT_ON
     # No node joins after a crash or a failed boot, so that was a later one.
     later_boot = finding.unrecoverable or (finding.stage == Stage.BOOT and (finding.fatal or not reading.booted))
     if life.joined_at is not None and finding.stage in (Stage.BOOT, Stage.BOOTSTRAP) and not later_boot:
         return Discount.JOINED
-    if read.at < _well_at(life) or first_line(finding) in first_lines(_survived(life)):
+    if read.at < well_at(life) or first_line(finding) in first_lines(_survived(life)):
         return Discount.WAS_WELL
     if not _accounts_for_checks(finding, reading.ended, life):
         return Discount.OTHER_CHECK
@@ -65,6 +69,13 @@ def why_outlived(finding: Finding, read: Read, life: Life) -> Discount | None:
     was_well = bool(alarms) or (last.reading.shut_down if last and last.reading else not finding.fatal)
     well_until = min([*alarms, life.died_at or read.at])
     return Discount.OUTLIVED if was_well and well_until - life.launched_at - uptime > OUTLIVED_AFTER else None
+
+
+def _ends_own_bootstrap(finding: Finding, read: Read, life: Life) -> bool:
+    """For a node that joins nothing: whether its logs still end on the failure, and it was the end of its bootstrap."""
+    newest = next(each for each in (*reversed(life.reads_of(Source.STREAMS)), read) if each.reading)
+    gave_up = not read.passed and (read.at >= (life.died_at or inf) or read.at - (read.updated or inf) >= _SILENT)
+    return newest.at == read.at and (finding.fatal or (gave_up and is_specific(finding)))
 
 
 def _latest_uptime(finding: Finding, reading: Reading) -> float | None:
@@ -109,16 +120,16 @@ def last_survived(life: Life) -> str | None:
 
 def _survived(life: Life) -> list[Read]:
     """A console keeps its old lines, so what it showed before a recovery it shows after. Hardware needs a reboot."""
-    well_at = _well_at(life)
+    recovered_at = well_at(life)
     return [
         read
         for read in life.reads
         if read.reading and (finding := read.reading.finding)
-        if read.at < (life.rebooted_at if finding.cause in HARDWARE else well_at)
+        if read.at < (life.rebooted_at if finding.cause in HARDWARE else recovered_at)
     ]
 
 
-def _well_at(life: Life) -> float:
+def well_at(life: Life) -> float:
     """When the node last showed that it was well."""
     return max([life.joined_at or 0, life.rebooted_at, *(status.at for status in life.statuses if not status.failing)])
 
@@ -127,6 +138,8 @@ def _accounts_for_checks(finding: Finding, ended: bool, life: Life) -> bool:
     """A console goes back for days. Beside a failed status check, only what can fail that check counts."""
     if life.impairment is None or life.awaited or (ended and Cause.KERNEL_PANIC in (finding.cause, *finding.symptoms)):
         return True
+    if life.impairment.is_only_slow:
+        return finding.cause in HARDWARE
     if "system" in life.impairment.failing or "instance" not in life.impairment.failing:
         return finding.cause in _ON_AWS_SIDE
     return finding.cause in _OFF_THE_NETWORK or not finding.stage == finding.cause.usual_stage == Stage.BOOTSTRAP

@@ -121,10 +121,12 @@ def _latest(life: Life, settings: Settings, now: float) -> PlannedRead | None:
 def _shipped(life: Life, settings: Settings) -> PlannedRead | None:
     """The node's own logs, once the console has failed to explain a suspect; again when they have all arrived."""
     waits, died_at = settings.waits, life.died_at or 0
-    if not (life.node.stream_prefix and suspect(life, waits)) or is_explained(life):
+    # A cluster whose creation fails is rolled back, which ends its head node like any other request.
+    new = life.identity.role and died_at < (life.started_at or 0) + 2 * waits.give_up
+    if not (life.node.stream_prefix and (new or suspect(life, waits))) or is_explained(life):
         return None
     console_tried = any(read.at >= died_at and read.source != Source.STREAMS for read in life.reads + life.failed_reads)
-    if console_open(life, settings) and not console_tried:
+    if console_open(life, settings) and not (console_tried or new):
         return None
     reads = life.reads_of(Source.STREAMS, since=died_at)
     if not reads:

@@ -53,20 +53,20 @@ def _flood(lines: Sequence[HardwareLine], catalogue: Catalogue) -> list[Hardware
 
 def without_withdrawn_faults(facts: Sequence[Fact], catalogue: Catalogue) -> list[Fact]:
     """The facts, less the stored hardware lines that no longer show a fault."""
-    withdrawn = {rule for rule, lines in _by_rule(only(HardwareLine, facts)).items() if not _rule_for(lines, catalogue)}
+    withdrawn = {rule for rule, lines in by_rule(only(HardwareLine, facts)).items() if not _rule_for(lines, catalogue)}
     return [fact for fact in facts if not (isinstance(fact, HardwareLine) and fact.rule in withdrawn)]
 
 
-def _by_rule(lines: Sequence[HardwareLine]) -> dict[str | None, list[HardwareLine]]:
-    by_rule: dict[str | None, list[HardwareLine]] = {}
+def by_rule(lines: Sequence[HardwareLine]) -> dict[str | None, list[HardwareLine]]:
+    found: dict[str | None, list[HardwareLine]] = {}
     for line in lines:
-        by_rule.setdefault(line.rule, []).append(line)
-    return by_rule
+        found.setdefault(line.rule, []).append(line)
+    return found
 
 
 def faults_in(hardware_lines: Sequence[HardwareLine], catalogue: Catalogue) -> list[Finding]:
     """One finding for each kind of fault, so that a mild one cannot hide a worse."""
-    findings = filter(None, (finding_in(lines, catalogue) for lines in _by_rule(hardware_lines).values()))
+    findings = filter(None, (finding_in(lines, catalogue) for lines in by_rule(hardware_lines).values()))
     return [replace(each, evidence=tuple(replace(line, line=None) for line in each.evidence)) for each in findings]
 
 

@@ -30,7 +30,9 @@ def shown_case(case: Case, redactor: Redactor, setup: Setup) -> Case:
     """A case that was concluded on stored facts, fit to store and send."""
     verdict = case.verdict
     if redactor.has_patterns:
-        return replace(case, verdict=shown(verdict, Hiding(redactor), setup.catalogue))
+        hide = Hiding(redactor)
+        faults = tuple(replace(each, message=hide(each.message)) for each in case.faults)
+        return replace(case, verdict=shown(verdict, hide, setup.catalogue), faults=faults)
     evidence = tuple(replace(line, text=plain(line.text)) for line in verdict.evidence)  # from when it had some
     return replace(case, verdict=replace(verdict, evidence=evidence))
 

@@ -82,7 +82,7 @@ def _revised(judge: LaunchJudge, stored: Mapping[str, Case], horizon: float, now
     sure = [each for each in outcomes if held_until.get(id(each), -inf) <= now]
     streaks = streaks_of(sure, judge.causes.cause, waits.launch_quiet)
     matches = _match(subject, streaks, stored, horizon, waits)
-    cases = []
+    cases, tags = [], {}
     for streak in streaks:
         old = matches.get(streak)
         case_id = old.verdict.case_id if old else _new_id(subject, streak)
@@ -94,13 +94,14 @@ def _revised(judge: LaunchJudge, stored: Mapping[str, Case], horizon: float, now
             continue  # over before it was published
         if old and old.verdict.final and began < horizon and streak.last <= old.at:
             continue
+        tags[case_id] = {failure.tags for failure in streak.failures}
         cases.append(judge.case(streak, case_id, began=began, final=final, earlier=old if began < horizon else None))
 
     matched = {case.verdict.case_id for case in matches.values()}
     for case_id, case in stored.items():
         if case_id not in matched and (settled == now or settled > case.at + waits.launch_quiet):
             cases.append(_closed(case) if began_at(case_id) < horizon else _withdrawn(case, judge.setup.catalogue))
-    return Conclusion(cases, looks=looks)
+    return Conclusion(cases, looks=looks, tags=tags)
 
 
 def _new_id(subject: str, streak: Streak) -> str:

@@ -12,11 +12,13 @@ from coroner.cases.stalls import overdue_stall
 from coroner.cases.suspicion import alarmed_at, scaled_down, steady_at, suspect
 from coroner.diagnosis.choose import is_unrecoverable, pick_root
 from coroner.diagnosis.endings import Endings
+from coroner.diagnosis.faults import faults_of
+from coroner.diagnosis.gpus import gpu_of, with_gpu
 from coroner.diagnosis.ranking import symptoms_of
 from coroner.diagnosis.setup import Setup
 from coroner.diagnosis.sickness import reported_faults, sickness, stuck
 from coroner.logscan.catalogue import Catalogue
-from coroner.model.cases import Case
+from coroner.model.cases import Case, Fault
 from coroner.model.causes import Action, Cause, Fate, Outcome, Stage
 from coroner.model.events import DetailType, StoredConsole
 from coroner.model.findings import Evidence, Finding, with_drain
@@ -42,6 +44,9 @@ def case_of(life: Life, setup: Setup, now: float, *, waiting: bool, previous: Ca
     node = Node(name=life.name, instance_id=instance.id if instance else None)
     kept = best_console(life, finding.evidence)
     finding = _with_first_aid(_with_stage(finding, life), life)
+    faults = faults_of(life, finding, setup.catalogue, previous.faults if previous else ())
+    began = next((each.since for each in faults if each.until is None), at)
+    finding = with_gpu(finding, gpu := gpu_of(life, finding, began), life, began)
     return Case(
         subject=Subject.INSTANCE.of(life.instance_id),
         detail_type=DetailType.INSTANCE_UNHEALTHY if life.died_at is None else DetailType.INSTANCE_DIAGNOSED,
@@ -54,11 +59,13 @@ def case_of(life: Life, setup: Setup, now: float, *, waiting: bool, previous: Ca
             rule_set=setup.catalogue.hash,
             final=final,
             nodes=[node] if node != Node() else [],
-            jobs=_jobs(life, finding, at),
+            jobs=_jobs(life, finding, at, faults),
+            gpu=gpu,
         ),
         instance=instance,
         console=StoredConsole(bucket=setup.bucket, key=kept.key) if setup.bucket and kept and kept.key else None,
         unread=why_unread(life, setup.settings) is not None,
+        faults=faults,
     )
 
 
@@ -190,10 +197,12 @@ def _with_first_aid(finding: Finding, life: Life) -> Finding:
     return finding
 
 
-def _jobs(life: Life, finding: Finding, at: float) -> list[JobHit]:
+def _jobs(life: Life, finding: Finding, at: float, faults: Sequence[Fault]) -> list[JobHit]:
     if life.lone_log or finding.cause in (Cause.SCALE_DOWN, Cause.NONE):
         return []
     jobs = life.jobs_at(at)
     if life.awaited:  # its jobs have not begun
         return [replace(job, fate=Fate.DELAYED) if job.fate == Fate.RUNNING else job for job in jobs]
-    return jobs
+    failed = dict.fromkeys(job for fault in faults if fault.until is None or fault.until >= at for job in fault.jobs)
+    ended = {job.id for job in failed}
+    return [*(job for job in jobs if job.fate != Fate.RUNNING or job.id not in ended), *failed]

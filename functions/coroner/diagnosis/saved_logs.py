@@ -27,7 +27,7 @@ from coroner.model.baselines import Baseline, pool_id
 from coroner.model.cases import Case
 from coroner.model.causes import TROUBLED
 from coroner.model.fact_index import FactIndex
-from coroner.model.facts import Fact
+from coroner.model.facts import Fact, Lookup
 from coroner.model.findings import Evidence, Reading, Sighted, renumbered
 from coroner.model.instance_facts import Read, SavedRead, Source
 from coroner.model.logs import LogLine
@@ -152,6 +152,11 @@ class SavedLogs:
                 each.verdict.case_id,
             ),
         )
+
+    @property
+    def lookup(self) -> Lookup:
+        """Gives the logs' facts. Ask after `cases`."""
+        return self._index.lookup
 
     def sightings(self, case: Case) -> list[Sighted]:
         """What the rules sighted in the case's logs, with why each counted or not."""

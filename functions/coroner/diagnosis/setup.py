@@ -8,6 +8,7 @@ from coroner.cases.lives import Life
 from coroner.cases.reads import PlannedRead
 from coroner.logscan.catalogue import Catalogue
 from coroner.model.cases import Case
+from coroner.model.launches import ShownTags
 from coroner.model.registry import Registry
 from coroner.model.settings import Settings
 
@@ -33,6 +34,8 @@ class Conclusion:
     reads: list[tuple[PlannedRead, Life]] = field(default_factory=list)
     looks: list[float] = field(default_factory=list)
     """Times at which a verdict may change with no new fact."""
+    tags: dict[str, set[ShownTags]] = field(default_factory=dict)
+    """By the id of a launch case, what its failures show of their instances' tags."""
     needed_from: float | None = None
     """A later `since` that would have given the same, for a launcher with many facts."""
     settled: float = 0

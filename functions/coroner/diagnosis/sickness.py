@@ -16,6 +16,7 @@ from coroner.logscan.expressions import message_of, text_of
 from coroner.logscan.rule import Rank
 from coroner.model.causes import Cause
 from coroner.model.findings import Evidence, Finding
+from coroner.model.instance_facts import Source
 from coroner.model.lifecycle import Unhealthy
 from coroner.model.notes import note_of, plain
 from coroner.model.pools import Pace
@@ -32,6 +33,8 @@ def sickness(life: Life, catalogue: Catalogue, settings: Settings, *, waiting: b
         findings += stopped_on(life, since) if life.awaited else filter(is_specific, findings_in(life, since))
     if life.awaited:
         findings += _in_bootstrap(life, catalogue, settings, waiting)
+    elif life.identity.role:
+        findings += findings_in(life, life.reads_of(Source.STREAMS))
     return pick_root(findings, catalogue)
 
 
@@ -56,7 +59,10 @@ def reported_faults(life: Life, catalogue: Catalogue) -> list[Finding]:
     if life.impairment:
         checks = " and ".join(life.impairment.failing)
         evidence = Evidence(origin="DescribeInstanceStatus", text=f"impaired: {checks}")
-        findings.append(catalogue.finding("life-impaired", [evidence], checks=checks))
+        if life.impairment.is_only_slow:
+            findings.append(catalogue.finding("life-slowed", [evidence], advice=life.impairment.remediation))
+        else:
+            findings.append(catalogue.finding("life-impaired", [evidence], checks=checks))
     return findings + faults_in(life.hardware_lines, catalogue)
 
 

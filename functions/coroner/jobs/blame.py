@@ -1,11 +1,11 @@
 """Was it the code or the node, and will resubmitting help?"""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from coroner.jobs.case_matches import LOST_NODE, CaseMatch, is_troubled, matches
+from coroner.jobs.case_matches import LOST_NODE, CaseMatch, is_troubled, matches, matches_in_any_zone
 from coroner.model.cases import Case
 from coroner.model.causes import Action, Cause
 from coroner.model.jobs import Attempt, Blame, Explanation, Scheduler, Status
@@ -16,6 +16,8 @@ _NODE_BLAME = {
     Cause.REQUESTED: Blame.USER,
 }
 _FAILS_AGAIN = (Action.FIX_CONFIGURATION, Action.RAISE_QUOTA)
+_WHICH_CLUSTER = "Nodes of that name failed in several clusters; name this job's with --cluster."
+_WHICH_ZONE = "{node} failed within a day of it, but its times name no zone; give the cluster's with --timezone."
 _BY_STATE = {
     "OUT_OF_MEMORY": (Blame.JOB, False, "It used more memory than it asked for."),
     "TIMEOUT": (Blame.JOB, False, "It reached its time limit."),
@@ -30,11 +32,13 @@ _BY_STATE = {
 }
 
 
-def explain(attempt: Attempt, cases: Iterable[Case]) -> Explanation | None:
+def explain(attempt: Attempt, cases: Sequence[Case]) -> Explanation | None:
     """The blame for the attempt, or None for one that finished or is under way."""
     if not is_troubled(attempt):
         return None
-    found = [] if _ran_out_of_memory(attempt) else matches(attempt, cases)
+    cases = [] if _ran_out_of_memory(attempt) else cases
+    possible = matches_in_any_zone(attempt, cases) if attempt.zone_guessed else []
+    found = [match for match in possible if match.named] if attempt.zone_guessed else matches(attempt, cases)
     clusters = {match.case.cluster_name for match in found} - {None}
     if len(clusters) > 1 and attempt.cluster in clusters:
         found, clusters = [match for match in found if match.case.cluster_name == attempt.cluster], set()
@@ -45,14 +49,19 @@ def explain(attempt: Attempt, cases: Iterable[Case]) -> Explanation | None:
     else:
         explanation = _by_record(attempt)
     if len(clusters) > 1:
-        blame = Blame.INFRASTRUCTURE if attempt.state in LOST_NODE else Blame.UNKNOWN
-        message = "Nodes of that name failed in several clusters; name this job's with --cluster."
-        explanation = replace(explanation, blame=blame, message=message)
+        explanation = _withheld(attempt, explanation, _WHICH_CLUSTER)
+    elif possible and not found:
+        explanation = _withheld(attempt, explanation, _WHICH_ZONE.format(node=possible[0].node))
     if attempt.requeued or attempt.status in (Status.SUBMITTED, Status.RUNNING):
         goes_on = "It went on without the node." if attempt.state == "RESIZING" else "Slurm requeued it."
         message = explanation.message if "the queue" in explanation.message else f"{explanation.message} {goes_on}"
         explanation = replace(explanation, resubmit=False, message=message)
     return replace(explanation, core_hours_lost=_core_hours(attempt))
+
+
+def _withheld(attempt: Attempt, explanation: Explanation, why: str) -> Explanation:
+    blame = Blame.INFRASTRUCTURE if attempt.state in LOST_NODE else Blame.UNKNOWN
+    return replace(explanation, blame=blame, message=why)
 
 
 def _ran_out_of_memory(attempt: Attempt) -> bool:
@@ -63,7 +72,7 @@ def _ran_out_of_memory(attempt: Attempt) -> bool:
 
 
 def _by_verdict(attempt: Attempt, match: CaseMatch) -> Explanation:
-    verdict = match.case.verdict
+    verdict = match.fault or match.case.verdict
     blame = _NODE_BLAME.get(verdict.cause, Blame.INFRASTRUCTURE)
     return Explanation(
         blame=blame,
@@ -72,7 +81,7 @@ def _by_verdict(attempt: Attempt, match: CaseMatch) -> Explanation:
         node=match.node,
         cause=verdict.cause,
         action=verdict.action,
-        case_id=verdict.case_id,
+        case_id=match.case.verdict.case_id,
     )
 
 

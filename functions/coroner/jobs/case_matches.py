@@ -1,14 +1,15 @@
 """Which case, if any, an attempt was caught in. Node names and job ids are reused, so time decides."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from coroner.jobs.zones import MOST_OFFSET, ZONE_STEP, shifted
 from coroner.model.base import epoch
-from coroner.model.cases import Case
-from coroner.model.causes import TROUBLED, Cause, Fate
+from coroner.model.cases import Case, Fault
+from coroner.model.causes import SICKNESSES, TROUBLED, Cause, Fate
 from coroner.model.events import DetailType
 from coroner.model.identifiers import hostname_of
 from coroner.model.jobs import Attempt, Status
@@ -23,9 +24,6 @@ REPLACEMENT = 900
 """A node that Slurm gave up on, or that is only sick, is terminated within this long."""
 
 _MAY_LOSE_NODE = LOST_NODE | {"REQUEUED", "REQUEUE_HOLD", "RESIZING"}
-_SICKNESSES = frozenset(
-    {Cause.GPU_HARDWARE, Cause.HARDWARE_ERROR, Cause.DISK_IO_ERROR, Cause.CPU_LOCKUP, Cause.STATUS_CHECK_FAILED}
-)
 _HARM = (Fate.REQUEUED, Fate.KILLED, Fate.SHRUNK)
 
 
@@ -35,6 +33,8 @@ class CaseMatch:
     node: str | None
     named: bool
     """The scheduler's own log says that this case hit this job."""
+    fault: Fault | None = None
+    """What was wrong with the node when the job ended, whatever became of the node since."""
 
 
 def is_troubled(attempt: Attempt) -> bool:
@@ -81,7 +81,16 @@ class CaseIndex:
 def matches(attempt: Attempt, cases: Iterable[Case]) -> list[CaseMatch]:
     """The cases that can explain the attempt, the best match first."""
     found = (match for case in cases if (match := _match(attempt, case)))
-    return sorted(found, key=lambda match: (not match.named, _rank(match.case), _distance(attempt, match.case)))
+    return sorted(
+        found, key=lambda match: (not match.named, not match.fault, _rank(match.case), _distance(attempt, match.case))
+    )
+
+
+def matches_in_any_zone(attempt: Attempt, cases: Sequence[Case]) -> list[CaseMatch]:
+    """The cases that could explain the attempt, were its times in another zone than they were read in."""
+    offsets = sorted(range(-MOST_OFFSET, MOST_OFFSET + 1, ZONE_STEP), key=abs) if cases else []
+    found = (match for offset in offsets for match in matches(shifted(attempt, offset), cases))
+    return list({(match.case.verdict.case_id, match.named): match for match in found}.values())
 
 
 def is_named_at_another_time(attempt: Attempt, cases: Iterable[Case]) -> bool:
@@ -99,6 +108,8 @@ def _match(attempt: Attempt, case: Case) -> CaseMatch | None:
     unnamed = not any(each.name for each in case.verdict.nodes) or not attempt.nodes
     if not node and not (touched and unnamed):  # the job's id stands in for nodes that its record lacks
         return None
+    if not hits and (fault := _fault_under(attempt, case, on_node=bool(node))):
+        return CaseMatch(case, node, named=False, fault=fault)
     if (attempt.started or attempt.ended) and case.at:
         if not _in_time(attempt, case, named=this_attempt):
             return None
@@ -109,21 +120,45 @@ def _match(attempt: Attempt, case: Case) -> CaseMatch | None:
     return CaseMatch(case, node or next((each.name for each in case.verdict.nodes), None), named=bool(hits))
 
 
+def _fault_under(attempt: Attempt, case: Case, *, on_node: bool) -> Fault | None:
+    """The fault that the node had when the attempt ended on it."""
+    end = attempt.ended or (
+        attempt.started + attempt.elapsed_seconds if attempt.started and attempt.elapsed_seconds else None
+    )
+    if end is None or not on_node:
+        return next((each for each in case.faults if _lists(each, attempt)), None)
+    gone_at = case.at if case.detail_type == DetailType.INSTANCE_DIAGNOSED else math.inf
+    for fault in reversed(case.faults):
+        lead = 0 if attempt.status == Status.CANCELLED else fault.lead  # its owner gave up on it, after the fault
+        if fault.since - lead <= end <= (fault.until or gone_at) and end >= _launched_at(case):
+            return fault
+    return None
+
+
+def _lists(fault: Fault, attempt: Attempt) -> bool:
+    return any(job.id in (attempt.id, attempt.raw_id) and job.attempt in (None, attempt.attempt) for job in fault.jobs)
+
+
+def _launched_at(case: Case) -> float:
+    return epoch(case.instance.launch_time) if case.instance and case.instance.launch_time else -math.inf
+
+
 def _in_time(attempt: Attempt, case: Case, *, named: bool) -> bool:
     elapsed = attempt.elapsed_seconds
     start = attempt.started or (attempt.ended or 0) - (REPLACEMENT if elapsed is None else elapsed)
     end = attempt.ended or start + (math.inf if elapsed is None else elapsed)
-    if case.instance and case.instance.launch_time and epoch(case.instance.launch_time) > end:
+    if _launched_at(case) > end:
         return False  # the instance that replaced the job's
     if attempt.state in _MAY_LOSE_NODE:
         # A launch case is dated by its latest failure, which may be long after the one that hit this job.
         after = math.inf if named and not case.instance else REPLACEMENT
     elif attempt.status == Status.CANCELLED and attempt.cancelled_by not in ("0", "root"):
         after = 0  # its owner gave up on a job whose node was already dead
+    elif case.faults and case.verdict.cause in SICKNESSES:
+        # Its faults have their own times. Only its death is left to have failed the job.
+        return case.detail_type == DetailType.INSTANCE_DIAGNOSED and start <= case.at <= end + CLOCK_SLACK
     else:
-        after = REPLACEMENT if case.verdict.cause in _SICKNESSES and attempt.state == "FAILED" else NOTICE
-    if case.detail_type == DetailType.INSTANCE_UNHEALTHY and case.verdict.cause in _SICKNESSES:
-        return case.at <= end + after  # it is still up and still sick, so it fails later jobs too
+        after = REPLACEMENT if case.verdict.cause in SICKNESSES and attempt.state == "FAILED" else NOTICE
     return start - (CLOCK_SLACK if named or attempt.state in LOST_NODE else 0) <= case.at <= end + after
 
 

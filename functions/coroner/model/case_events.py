@@ -5,11 +5,11 @@ from typing import Any
 import msgspec
 
 from coroner.model.base import Record, digest, iso
-from coroner.model.cases import Case
+from coroner.model.cases import Case, Fault
 from coroner.model.causes import Fate
 from coroner.model.events import LIST_LIMIT, DetailType, InstanceEvent, JobInterrupted, LaunchFailed, level_of
 from coroner.model.settings import Settings
-from coroner.model.verdicts import JobHit, Node
+from coroner.model.verdicts import JobHit, Node, Verdict
 
 _HARM = {Fate.REQUEUED: "was requeued", Fate.KILLED: "was killed", Fate.SHRUNK: "lost a node"}
 
@@ -29,13 +29,19 @@ def events_for(case: Case, previous: Case | None, settings: Settings, now: float
     events: list[tuple[DetailType, Record]] = [
         (case.detail_type, InstanceEvent(**_capped(fields), instance=case.instance, console=case.console))
     ]
-    if case.detail_type == DetailType.INSTANCE_DIAGNOSED:
-        events += [
-            (DetailType.JOB_INTERRUPTED, _job_event(case, job, {**envelope, "event_id": digest(event_id, job)}))
-            for job in verdict.jobs
-            if job.fate in _HARM and not _already_told(job, case, previous)
-        ]
-    return events
+    return events + [
+        (DetailType.JOB_INTERRUPTED, _job_event(case, job, why, {**envelope, "event_id": digest(event_id, job)}))
+        for job, why in _newly_hit(case, previous).items()
+    ]
+
+
+def _newly_hit(case: Case, previous: Case | None) -> dict[JobHit, Verdict | Fault]:
+    """The jobs to tell of, each with what hit it: the node's death, or a fault while it ran."""
+    died = case.detail_type == DetailType.INSTANCE_DIAGNOSED
+    lost = [job for job in case.verdict.jobs if died and job.fate in _HARM and not _already_told(job, case, previous)]
+    told = {job for fault in (previous.faults if previous else ()) for job in fault.jobs}
+    failed = {job: fault for fault in case.faults for job in fault.jobs if job not in told}
+    return {**failed, **dict.fromkeys(lost, case.verdict)}
 
 
 def _capped(fields: dict[str, Any]) -> dict[str, Any]:
@@ -56,17 +62,19 @@ def _already_told(job: JobHit, case: Case, previous: Case | None) -> bool:
     )
 
 
-def _job_event(case: Case, job: JobHit, envelope: dict[str, Any]) -> JobInterrupted:
+def _job_event(case: Case, job: JobHit, why: Verdict | Fault, envelope: dict[str, Any]) -> JobInterrupted:
     verdict = case.verdict
     node = verdict.nodes[0] if verdict.nodes else Node()
+    name = node.name or node.instance_id
+    what = f"{_HARM[job.fate]} when {name} died" if job.fate in _HARM else f"failed while {name} was faulty"
     return JobInterrupted(
-        **envelope,
-        message=f"Job {job.id} {_HARM[job.fate]} when {node.name or node.instance_id} died: {verdict.message}",
+        **{**envelope, "level": level_of(why.cause.outcome)},
+        message=f"Job {job.id} {what}: {why.message}",
         case_id=verdict.case_id,
         revision=verdict.revision,
         job=job,
         node=node,
-        outcome=verdict.outcome,
-        cause=verdict.cause,
-        action=verdict.action,
+        outcome=why.cause.outcome,
+        cause=why.cause,
+        action=why.action,
     )

@@ -5,9 +5,24 @@ import zlib
 from coroner.model.base import Record
 from coroner.model.causes import TROUBLED, VAGUE, Action, Cause, Confidence, Outcome, Stage
 from coroner.model.events import DetailType, Instance, LaunchRequest, StoredConsole
-from coroner.model.verdicts import Verdict
+from coroner.model.verdicts import JobHit, Verdict
 
 _MOST_KEYS = 500
+
+
+class Fault(Record, frozen=True, kw_only=True):
+    """A time in which a running node would fail its jobs. It stays with the case, whatever the verdict becomes."""
+
+    cause: Cause
+    action: Action
+    message: str
+    since: float
+    lead: float
+    """For how many seconds before that it may have gone unnoticed."""
+    until: float | None = None
+    """None if it lasts as long as the node."""
+    jobs: tuple[JobHit, ...] = ()
+    """Those that failed on the node meanwhile, by the scheduler's log."""
 
 
 class Case(Record, frozen=True, kw_only=True):
@@ -30,6 +45,7 @@ class Case(Record, frozen=True, kw_only=True):
     """Whether it was judged without a console that Coroner did not get to read."""
     requests: tuple[LaunchRequest, ...] = ()
     """The newest first."""
+    faults: tuple[Fault, ...] = ()
 
 
 class Summary(Record, frozen=True, kw_only=True):

@@ -54,6 +54,7 @@ class Fate(OpenEnum):
     REQUEUED = "requeued"
     KILLED = "killed"
     SHRUNK = "shrunk"
+    FAILED = "failed"
     DELAYED = "delayed"
     RUNNING = "running"
 
@@ -135,6 +136,9 @@ class Cause(OpenEnum):
 
 
 HARDWARE = frozenset({Cause.GPU_HARDWARE, Cause.HARDWARE_ERROR})
+
+SICKNESSES = HARDWARE | {Cause.DISK_IO_ERROR, Cause.CPU_LOCKUP, Cause.STATUS_CHECK_FAILED}
+"""A node may stay up with one of these, and fail the jobs that it is given."""
 
 VAGUE = frozenset({Cause.UNKNOWN, Cause.BOOTSTRAP_TIMEOUT})
 """More evidence may well name a better cause."""

@@ -1,10 +1,19 @@
 """Which class holds the detail of each kind of event."""
 
-from coroner.model.events import ClusterEvent, DetailType, InstanceEvent, JobInterrupted, LaunchFailed
+from coroner.model.events import (
+    CapacityBlockEnding,
+    ClusterEvent,
+    DetailType,
+    InstanceEvent,
+    JobInterrupted,
+    LaunchFailed,
+)
 from coroner.model.incidents import IncidentEvent
 from coroner.model.jobs import JobStateChanged
 
-Detail = InstanceEvent | LaunchFailed | JobInterrupted | JobStateChanged | IncidentEvent | ClusterEvent
+Detail = (
+    InstanceEvent | LaunchFailed | JobInterrupted | JobStateChanged | IncidentEvent | ClusterEvent | CapacityBlockEnding
+)
 
 CLASSES: dict[str, type[Detail]] = {
     DetailType.INSTANCE_DIAGNOSED: InstanceEvent,
@@ -16,4 +25,5 @@ CLASSES: dict[str, type[Detail]] = {
     DetailType.INCIDENT_UPDATED: IncidentEvent,
     DetailType.INCIDENT_RESOLVED: IncidentEvent,
     DetailType.CLUSTER_EVENT: ClusterEvent,
+    DetailType.CAPACITY_BLOCK_ENDING: CapacityBlockEnding,
 }

@@ -1,5 +1,6 @@
 """What every EventBridge event has."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Self, TypeVar
@@ -32,11 +33,15 @@ class Envelope:
     detail: dict[str, Any]
     identify: Identify
     """Asks every platform, for an event that may be of any fleet."""
+    watched_keys: Collection[str] = ()
+    """The keys of the tags that `watch` asks about."""
 
     @classmethod
-    def decode(cls, body: str, identify: Identify) -> Self:
+    def decode(cls, body: str, identify: Identify, watched_keys: Collection[str] = ()) -> Self:
         wire = msgspec.json.decode(body, type=_Wire)
-        return cls(wire.source, wire.detail_type, wire.time.timestamp(), wire.resources, wire.detail, identify)
+        return cls(
+            wire.source, wire.detail_type, wire.time.timestamp(), wire.resources, wire.detail, identify, watched_keys
+        )
 
     def read(self, kind: type[T]) -> T:
         """The detail as a struct. Raises a ValueError that names the field at fault."""

@@ -23,6 +23,7 @@ class DetailType(StrEnum):
     INCIDENT_UPDATED = "Incident Updated"
     INCIDENT_RESOLVED = "Incident Resolved"
     CLUSTER_EVENT = "Cluster Event"
+    CAPACITY_BLOCK_ENDING = "Capacity Block Ending"
 
 
 class Level(OpenEnum):
@@ -115,7 +116,7 @@ class LaunchFailed(VerdictEvent, frozen=True, kw_only=True):
 
 
 class JobInterrupted(Event, frozen=True, kw_only=True):
-    """`Job Interrupted`: a node's death hit a job."""
+    """`Job Interrupted`: a node's death hit a job, or a job failed on a faulty node."""
 
     case_id: str
     revision: int
@@ -124,6 +125,19 @@ class JobInterrupted(Event, frozen=True, kw_only=True):
     outcome: Outcome
     cause: Cause
     action: Action
+
+
+class CapacityBlockEnding(Event, frozen=True, kw_only=True):
+    """`Capacity Block Ending`: EC2 is about to terminate a fleet's instances in a Capacity Block."""
+
+    reservation_id: str
+    termination_time: Timestamp
+    node_count: int
+    nodes: tuple[Node, ...] = ()
+    job_count: int
+    jobs: tuple[JobHit, ...] = ()
+    remedy: str
+    truncated: bool = False
 
 
 class Origin(OpenEnum):

@@ -12,6 +12,7 @@ from coroner.model.base import Record
 from coroner.model.baselines import BaselineUsed
 from coroner.model.causes import Action, Cause, Confidence, Stage
 from coroner.model.facts import Id
+from coroner.model.gpus import GpuName
 from coroner.model.pools import Pace
 
 OUTLIVED_AFTER = 3600
@@ -116,6 +117,7 @@ class Reading(Record, frozen=True, kw_only=True):
     departure: str | None = None
     """With no finding: how those lines compare with the baseline, as the end of a sentence."""
     baseline: BaselineUsed | None = None
+    gpus: tuple[GpuName, ...] = ()
     rule_set: str | None = None
     sighted: tuple[Sighted, ...] = ()
     """Only when a command asks."""

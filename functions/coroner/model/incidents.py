@@ -160,6 +160,8 @@ class Outage(Record, frozen=True, kw_only=True):
     fleet: str | None
     kind: IncidentKind
     since: float
+    queues: tuple[str, ...] = ()
+    """Those that it stops, if not all."""
     cause: Cause
     members: list[Summary]
     """The cases behind it."""

@@ -1,11 +1,13 @@
 """What EC2 says of an instance, and what Coroner read from it."""
 
 from enum import Enum, StrEnum, auto
+from math import inf
 from typing import Annotated, ClassVar
 
 from coroner.model.base import digest
 from coroner.model.facts import VERBATIM, Fact, Id, Series
 from coroner.model.findings import Evidence, Reading
+from coroner.model.gpus import GpuName
 from coroner.model.settings import Waits
 from coroner.model.subjects import Subject
 
@@ -13,6 +15,8 @@ DYING = frozenset({"stopping", "shutting-down"})
 DEAD = frozenset({"stopped", "terminated"})
 STOPPING_OR_STOPPED = frozenset({"stopping", "stopped"})
 TERMINATING_OR_TERMINATED = frozenset({"shutting-down", "terminated"})
+PERFORMANCE = "performance"
+"""The status check of an accelerated instance that is reachable, and slowed by its hardware."""
 _LAUNCH_OVER = 600
 _MOST_TRIES = 8  # reads in a row that the schedule counts
 BURST_LINES = 40
@@ -104,6 +108,12 @@ class StatusChange(InstanceFact, frozen=True, kw_only=True, tag="status-change")
     """The EC2 status checks that fail from `at` on: none, once it has recovered."""
 
     failing: tuple[Id, ...] = ()
+    remediation: str | None = None
+    """What EC2 advises for the performance check, such as `reboot`."""
+
+    @property
+    def is_only_slow(self) -> bool:
+        return self.failing == (PERFORMANCE,)
 
     def series(self) -> Series:
         return Series(digest("status", self.failing))
@@ -198,3 +208,35 @@ class HardwareLine(InstanceFact, frozen=True, kw_only=True, tag="complaint"):
 
     def is_urgent(self) -> bool:
         return True
+
+
+class GpuNamed(InstanceFact, frozen=True, kw_only=True, tag="gpu-named"):
+    """A line in which the driver gave a GPU's UUID, or the serial of the last one."""
+
+    gpu: GpuName
+
+    def series(self) -> Series:
+        return Series(digest("gpu", self.gpu), quiet=True)
+
+    def patience(self, waits: Waits) -> float:
+        return inf
+
+
+class GpuFaulted(InstanceFact, frozen=True, kw_only=True, tag="gpu-faulted"):
+    """A case blames the GPU. It is filed under that, where the GPU's next instance looks for it."""
+
+    uuid: Id
+    case_id: Id
+
+    def subjects(self) -> tuple[str, ...]:
+        return (Subject.GPU.of(self.uuid),)
+
+
+class ReservationEnding(Fact, frozen=True, kw_only=True, tag="reservation-ending"):
+    """EC2 will soon terminate the instances of a Capacity Block."""
+
+    reservation_id: Id
+    text: str
+
+    def subjects(self) -> tuple[str, ...]:
+        return (Subject.RESERVATION.of(self.reservation_id),)

@@ -105,6 +105,8 @@ class Attempt(JobFields, frozen=True, kw_only=True):
     eligible: float | None = None
     started: float | None = None
     ended: float | None = None
+    zone_guessed: bool = False
+    """Its times name no zone, and were read in the local one."""
 
 
 class Job(JobFields, frozen=True, kw_only=True):
@@ -128,6 +130,7 @@ _TIMES = {"submitted": "submit_time", "eligible": "eligible_time", "started": "s
 
 def job_of(attempt: Attempt) -> Job:
     fields = msgspec.structs.asdict(attempt)
+    del fields["zone_guessed"]
     for inside, outside in _TIMES.items():
         at = fields.pop(inside)
         fields[outside] = None if at is None else iso(at)

@@ -38,6 +38,17 @@ class Pool(NamedTuple):
     queue: str | None = None
 
 
+class ShownTags(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """What is known of the tags that a launch's instances would have had."""
+
+    request: tuple[tuple[Id, Id], ...] = ()
+    """Those of the request that `watch` asks about."""
+    complete: bool = False
+    """No launch template or service adds any."""
+    pool: tuple[tuple[Id, Id], ...] = ()
+    """Those that all the instances of its pool have, the fleet's first."""
+
+
 class HoldReason(Enum):
     """Why a failure is not published at once."""
 
@@ -88,6 +99,7 @@ class LaunchFailure:
     job_ids: tuple[str, ...] = ()
     traits: frozenset[str] = frozenset()
     """For a caller that launches unrelated things: the images, templates and types that a retry would share."""
+    tags: ShownTags = ShownTags()  # noqa: RUF009 (it is frozen)
 
     def own_rule(self, error: LaunchError | None) -> str | None:
         """The platform's rule for one of the errors, or for a failure that has none."""

@@ -116,6 +116,8 @@ class NodeReport(Record, frozen=True, kw_only=True):
     name: str | None = None
     address: str | None = None
     log_group: str | None = None
+    find_log_group: Callable[[Callable[[str], list[str]]], str | None] | None = None
+    """For a node that no log line ties to a group: picks its group, given a way to list those with a prefix."""
     stream_prefix: str | None = None
     """What the names of the node's own streams in that group begin with."""
     step_names: Mapping[str, str] = {}
@@ -124,3 +126,5 @@ class NodeReport(Record, frozen=True, kw_only=True):
     """The platform's logs will speak of its death, so a verdict waits for them."""
     jobs_at: Callable[[float], list[JobHit]] | None = None
     """The work that had started on it by a time, with what became of it."""
+    jobs_failed: Callable[[float, float | None], list[JobHit]] | None = None
+    """The work that ended on it with an error between two times."""

@@ -1,6 +1,6 @@
 """All the platforms as one. Where two answer the same question, the earlier in the registry wins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, reduce
 from operator import or_
 from typing import Any, TypeVar
@@ -58,10 +58,10 @@ class Registry:
         """The tags that some platform reads. Users' others can hold anything, so they are not stored."""
         return {key: value for key, value in tags.items() if key in self._tags or key.startswith(self._tag_prefixes)}
 
-    def parse_event(self, body: str) -> list[Fact]:
+    def parse_event(self, body: str, watched_keys: Collection[str] = ()) -> list[Fact]:
         """The facts in an EventBridge event. One of a kind that no platform reads has none."""
         try:
-            event = Envelope.decode(body, self.identify)
+            event = Envelope.decode(body, self.identify, watched_keys)
             sources = [
                 each for each in self.events if (each.source, each.detail_type) == (event.source, event.detail_type)
             ]

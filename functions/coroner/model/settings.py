@@ -74,8 +74,18 @@ class Settings(Record, frozen=True, kw_only=True, omit_defaults=True):
     waits: Waits = Waits()
 
     def watches(self, tags: dict[str, str]) -> bool:
+        return self._selects(tags, missing=False)
+
+    def may_watch(self, tags: dict[str, str]) -> bool:
+        """Whether an instance that has these tags, and perhaps others, may be watched."""
+        return self._selects(tags, missing=True)
+
+    def _selects(self, tags: dict[str, str], *, missing: bool) -> bool:
         return not self.watch or any(
-            all(key in tags and any(fnmatchcase(tags[key], v) for v in values) for key, values in selector.items())
+            all(
+                any(fnmatchcase(tags[key], each) for each in values) if key in tags else missing
+                for key, values in selector.items()
+            )
             for selector in self.watch
         )
 

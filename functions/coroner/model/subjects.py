@@ -16,6 +16,8 @@ class Subject(SubjectKind):
     INSTANCE = "instance"
     ADDRESS = "address"
     LAUNCHES = "launches"  # of a fleet or caller
+    GPU = "gpu"
+    RESERVATION = "reservation"
 
 
 def split(subject: str) -> tuple[str, str]:

@@ -8,6 +8,8 @@ from coroner.model.base import Record
 from coroner.model.baselines import BaselineUsed
 from coroner.model.causes import Action, Cause, Confidence, Fate, Outcome, Stage
 from coroner.model.findings import Evidence, Finding
+from coroner.model.gpus import Gpu
+from coroner.model.quotas import Offering, Quota
 
 
 class Node(Record, frozen=True, kw_only=True):
@@ -50,6 +52,9 @@ class Verdict(Record, frozen=True, kw_only=True):
     nodes: tuple[Node, ...] = ()
     jobs: tuple[JobHit, ...] = ()
     baseline: BaselineUsed | None = None
+    gpu: Gpu | None = None
+    quotas: tuple[Quota, ...] = ()
+    offerings: tuple[Offering, ...] = ()
 
 
 def verdict_of(
@@ -61,6 +66,7 @@ def verdict_of(
     nodes: Sequence[Node] = (),
     jobs: Sequence[JobHit] = (),
     pcluster_failure_type: str | None = None,
+    gpu: Gpu | None = None,
 ) -> Verdict:
     return Verdict(
         **{name: value for name, value in msgspec.structs.asdict(finding).items() if name in Verdict.__struct_fields__},
@@ -72,6 +78,7 @@ def verdict_of(
         node_count=len(nodes),
         nodes=tuple(nodes),
         jobs=tuple(jobs),
+        gpu=gpu,
     )
 
 

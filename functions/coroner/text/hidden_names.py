@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from coroner.model.cases import Case
+from coroner.model.events import CapacityBlockEnding
 from coroner.model.facts import redacted
 from coroner.model.incidents import Incident
 from coroner.text.redact import Redactor
 
-Sent = TypeVar("Sent", Case, Incident)
+Sent = TypeVar("Sent", Case, Incident, CapacityBlockEnding)
 
 _AS_STORED = {
     *("message", "remedy", "outage_remedy", "text"),  # hidden already
@@ -25,6 +26,12 @@ _AS_STORED = {
         "merged_into",
         "merged_from",
         "time",
+        "datetime",
+        "termination_time",
+        "event_id",
+        "reservation_id",
+        "labels",
+        "quotas",
         "last_good_time",
         "launch_time",
         "end_time",

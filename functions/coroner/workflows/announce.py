@@ -10,6 +10,8 @@ from coroner.incidents.keys import key_of_case, left_by
 from coroner.model.case_events import events_for
 from coroner.model.cases import Case, summarize
 from coroner.model.causes import Outcome
+from coroner.model.instance_facts import GpuFaulted
+from coroner.model.verdicts import JobHit
 from coroner.ports import Outgoing, Unavailable
 from coroner.storage.cases import case_rows, case_sort
 from coroner.storage.commits import Commit
@@ -26,11 +28,18 @@ _ROUNDS = 8
 _SENDING = 10  # seconds in which an unmarked commit is left to the worker that made it
 
 
-def announce(context: Context, subject: str, conclude: Conclude, first_id: str = "") -> Conclusion:
+def announce(
+    context: Context,
+    subject: str,
+    conclude: Conclude,
+    first_id: str = "",
+    detailed: Callable[[Case], Case] = lambda case: case,
+) -> Conclusion:
     """The last conclusion, after publishing a revision of each case that changed. One left out stays as it is.
 
     Stored cases whose ids sort before `first_id` are not read. Cases are read before facts, and both again
-    after a commit, so an older view never has the last word.
+    after a commit, so an older view never has the last word. `detailed` adds what is worth asking for only
+    when there is a revision.
     """
     for _ in range(_ROUNDS):
         rows = {row.value.state.verdict.case_id: row for row in case_rows(context.store, subject, first_id)}
@@ -39,7 +48,7 @@ def announce(context: Context, subject: str, conclude: Conclude, first_id: str =
         for case in conclusion.cases:
             old = rows.get(case.verdict.case_id)
             if revised := _revise(case, old.value.state if old else None, context.now()):
-                _commit(context, shown_case(revised, context.redactor, context.setup), old)
+                _commit(context, shown_case(detailed(revised), context.redactor, context.setup), old)
                 changed = True
         if not changed:
             for row in rows.values():
@@ -59,8 +68,9 @@ def _revise(case: Case, previous: Case | None, now: float) -> Case | None:
         new = msgspec.structs.replace(new, final=True)
     same = previous.detail_type == case.detail_type and all(
         getattr(old, field) == getattr(new, field)
-        for field in ("outcome", "cause", "rule", "action", "nodes", "node_count", "jobs", "final")
+        for field in ("outcome", "cause", "rule", "action", "nodes", "node_count", "jobs", "final", "gpu")
     )
+    same = same and _failed_jobs(previous) == _failed_jobs(case)
     read_after_all = old.final and previous.unread and not case.unread
     if same and not read_after_all:
         return None
@@ -69,6 +79,10 @@ def _revise(case: Case, previous: Case | None, now: float) -> Case | None:
     stays = key_of_case(previous) == key_of_case(case)
     entered, left = (previous.entered, previous.left) if stays else (now, left_by(previous))
     return msgspec.structs.replace(case, verdict=verdict, entered=entered, left=left)
+
+
+def _failed_jobs(case: Case) -> set[JobHit]:
+    return {job for fault in case.faults for job in fault.jobs}
 
 
 def _commit(context: Context, case: Case, old: Row[Commit[Case]] | None) -> None:
@@ -81,6 +95,11 @@ def _commit(context: Context, case: Case, old: Row[Commit[Case]] | None) -> None
         )
     )
     new = Commit(state=case, open=not verdict.final, events=events, summary=summarize(case, now))
+    if case.instance and verdict.gpu and verdict.gpu != (previous and previous.verdict.gpu):
+        at = next((each.since for each in case.faults if each.until is None), case.at)
+        context.facts.file(
+            [GpuFaulted(at=at, instance_id=case.instance.id, uuid=verdict.gpu.uuid, case_id=verdict.case_id)]
+        )
     if not commit(context, case.subject, case_sort(verdict.case_id), new, old):
         return
     if previous is None or previous.verdict.cause != verdict.cause:

@@ -77,17 +77,21 @@ def skip(context: Context, lives: Sequence[Life]) -> None:
 
 
 def _streams(context: Context, read: Read, life: Life) -> Read:
-    group, prefix = life.node.log_group, life.node.stream_prefix
-    if not (group and prefix):
+    node, logs = life.node, context.ports.node_logs
+    group = node.find_log_group(logs.groups) if node.find_log_group else node.log_group
+    if not (group and (prefix := node.stream_prefix)):
         return read
+    source = context.registry.log_source(group)
     since = max((life.started_at or 0) - 60, (life.died_at or context.now()) - _SHIPPED_WINDOW)
     # Redacted as one text, since one stream may use what another assigns, and stream by stream, to keep values whole.
-    lines = sorted(context.ports.node_logs.tail(group, prefix, since), key=lambda line: line.stream)
+    lines = sorted(logs.tail(group, prefix, since), key=lambda line: line.stream)
+    if life.identity.role:  # its other logs speak of the whole fleet
+        lines = [line for line in lines if line.stream.endswith(source.bootstrap_streams)]
     texts = context.redactor.both("".join(f"{line.text}\n" for line in lines))
     redacted = iter(texts.judged.split("\n"))
     lines = [replace(line, text="\n".join(islice(redacted, line.text.count("\n") + 1))) for line in lines]
     catalogue = context.setup.catalogue
-    read = with_streams(read, lines, context.registry.log_source(group), catalogue, context.baselines.of(life))
+    read = with_streams(read, lines, source, catalogue, context.baselines.of(life))
     return stored_read(read, texts, context.redactor, catalogue, life)
 
 

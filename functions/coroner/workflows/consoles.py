@@ -12,6 +12,7 @@ from coroner.logscan.catalogue import Catalogue
 from coroner.model.base import digest
 from coroner.model.baselines import Baseline
 from coroner.model.deployment import CONSOLES_FOLDER
+from coroner.model.gpus import gpus_in
 from coroner.model.instance_facts import Read, Refusal, Source
 from coroner.ports import Ec2, Unsupported
 from coroner.text.redact import Redactor, Texts
@@ -39,5 +40,5 @@ def collect_console(
         reading = read_log(text, catalogue, origin="console", baseline=baseline())
     # Named by its content, so that a stale or empty read can never replace a better one.
     key = f"{CONSOLES_FOLDER}/{read.instance_id}/{digest(text)}.log"
-    read = replace(read, updated=console.updated, reading=reading, key=key)
+    read = replace(read, updated=console.updated, reading=replace(reading, gpus=gpus_in(text)), key=key)
     return stored_read(read, texts, redactor, catalogue, life), texts

@@ -18,6 +18,7 @@ from coroner.text.redact import Redactor
 if TYPE_CHECKING:
     from coroner.diagnosis.setup import Setup
     from coroner.workflows.baselines import Baselines
+    from coroner.workflows.launch_details import LaunchDetails
     from coroner.workflows.pools import Pools
     from coroner.workflows.rationing import Rationing
 
@@ -57,6 +58,12 @@ class Context:
         from coroner.workflows.baselines import Baselines
 
         return Baselines(self.store, self.settings.waits, self.redactor)
+
+    @cached_property
+    def launch_details(self) -> "LaunchDetails":
+        from coroner.workflows.launch_details import LaunchDetails
+
+        return LaunchDetails(self.ports, self.settings)
 
     @cached_property
     def pools(self) -> "Pools":

@@ -28,6 +28,7 @@ from coroner.workflows.context import Context
 from coroner.workflows.examine_instance import examine_instance
 from coroner.workflows.launches import examine_launches
 from coroner.workflows.monitors import examine_fleet
+from coroner.workflows.reservations import examine_reservation
 
 WORKING_TIME = 18  # seconds in which reads may start, of the function's 30
 _LONGEST_DELAY = 900  # SQS's limit
@@ -82,6 +83,9 @@ class _Batch:
             self.plans[subject] = examine_instance(context, name)
         elif kind == Subject.LAUNCHES:
             self.plans[subject] = examine_launches(context, subject)
+        elif kind == Subject.RESERVATION:
+            examine_reservation(context, subject)
+            self.plans[subject] = Conclusion()
         else:
             due = examine_fleet(context, context.registry.monitors[kind], name)
             self.plans[subject] = Conclusion(looks=[] if due is None else [due])

@@ -24,7 +24,7 @@ def examine_launches(context: Context, subject: str) -> Conclusion:
 
     def conclude_from(stored: Mapping[str, Case]) -> Conclusion:
         known.update(stored)
-        return conclude(
+        found = conclude(
             subject,
             context.facts.lookup,
             context.setup,
@@ -33,8 +33,12 @@ def examine_launches(context: Context, subject: str) -> Conclusion:
             since=since,
             start=window.value.settled,
         )
+        if settings.watch:  # a case that was published is seen to its end
+            watched = {name for name, shown in found.tags.items() if any(map(context.launch_details.is_watched, shown))}
+            found.cases = [case for case in found.cases if case.verdict.case_id in {*watched, *stored}]
+        return found
 
-    conclusion = announce(context, subject, conclude_from, window.value.first_id)
+    conclusion = announce(context, subject, conclude_from, window.value.first_id, context.launch_details.added)
     moved = replace(window.value, settled=max(window.value.settled, conclusion.settled))
     if (start := conclusion.needed_from or since) > since + settings.waits.launch_quiet:
         live = [case_id for case_id, case in known.items() if not case.verdict.final or case.at >= start]

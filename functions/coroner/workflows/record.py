@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from coroner.cases.suspicion import suspect_death
 from coroner.model.facts import Fact
+from coroner.model.identity import Clues
 from coroner.model.instance_facts import (
     DEAD,
     DYING,
@@ -40,9 +41,9 @@ def record(context: Context, facts: Sequence[Fact]) -> None:
 
 
 def _woken_by(context: Context, fact: Fact) -> list[str]:
-    if isinstance(fact, StateChange | Snapshot) and fact.state not in DYING | DEAD:
+    if isinstance(fact, StateChange | Snapshot) and fact.state not in DYING | DEAD and not _begins_role(context, fact):
         return []
-    kinds = (Subject.INSTANCE, Subject.LAUNCHES, *context.registry.monitors)
+    kinds = (Subject.INSTANCE, Subject.LAUNCHES, Subject.RESERVATION, *context.registry.monitors)
     return [subject for subject in fact.subjects() if split(subject)[0] in kinds]
 
 
@@ -50,3 +51,12 @@ def _is_urgent(context: Context, fact: Fact) -> bool:
     if isinstance(fact, Snapshot):
         return suspect_death(fact.shutdown, (fact.changed_at or fact.at) - fact.launched_at, context.settings.waits)
     return fact.is_urgent()
+
+
+def _begins_role(context: Context, fact: Fact) -> bool:
+    """Whether a head or login node is new. No platform tells of its launch, so its bootstrap is followed from here."""
+    return (
+        isinstance(fact, Snapshot)
+        and fact.at < fact.launched_at + context.settings.waits.give_up
+        and context.registry.identify(Clues(tags=fact.tags)).role is not None
+    )

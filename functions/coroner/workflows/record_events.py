@@ -14,9 +14,10 @@ from coroner.workflows.snapshots import record_instances
 def record_events(context: Context, messages: Sequence[Message]) -> set[str]:
     """The ids of the messages to deliver again, once the others are recorded. A bad one never holds up the rest."""
     parsed: dict[str, list[Fact]] = {}
+    watched_keys = {key for selector in context.settings.watch for key in selector}
     for message in messages:
         try:
-            parsed[message.id] = context.registry.parse_event(message.body)
+            parsed[message.id] = context.registry.parse_event(message.body, watched_keys)
         except Malformed as error:
             context.ports.telemetry.warn("Malformed message", message_id=message.id, error=str(error))
 

@@ -13,6 +13,7 @@ _SIZE = re.compile(r"(\d{1,20}(?:\.\d+)?)([KMGTP]?)[cn?]?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")  # a spreadsheet's 2.048; Slurm prints two decimals
 _EXIT = re.compile(r"(-?\d{1,10})(?::(\d{1,3}))?")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+_BARE_TIME = re.compile(r"\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+")
 _UNITS: dict[str, int] = {unit: 1024**power for power, unit in enumerate(["", "K", "M", "G", "T", "P"])}
 
 
@@ -22,6 +23,10 @@ class Lossy(ValueError):
 
 def is_unset(cell: str) -> bool:
     return cell.lower() in _UNSET
+
+
+def lacks_zone(cell: str) -> bool:
+    return _BARE_TIME.fullmatch(cell) is not None
 
 
 def moment(cell: str, zone: tzinfo | None, not_before: float | None = None) -> float | None:

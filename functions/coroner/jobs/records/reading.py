@@ -22,6 +22,8 @@ class ReadOptions:
     """Called, perhaps many times with the same text, when sound input holds less than it might."""
     zone: tzinfo | None = None
     """For times that name none. None is the local zone."""
+    zone_unknown: bool = False
+    """Nobody said that the local zone is the right one."""
     columns: str | None = None
     """What sacct's `--format` was, for output with no header."""
     cputime_in_seconds: bool = False

@@ -99,6 +99,8 @@ def attempt_of(row: TableRow) -> Attempt:
         eligible=row.time("Eligible", submitted),
         started=started,
         ended=ended,
+        zone_guessed=row.reading.zone_unknown
+        and any(cells.lacks_zone(row.cells.get(name, "")) for name in ("End", "Start")),
     )
 
 

@@ -11,7 +11,7 @@ from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.identity import Clues
-from coroner.model.launches import LaunchError, LaunchOutcome
+from coroner.model.launches import LaunchError, LaunchOutcome, ShownTags
 from coroner.model.notes import note_of, plain
 from coroner.platforms.ec2.facts import AUTO_SCALING_SERVICE, LaunchCall
 from coroner.platforms.ec2.launch_messages import types_in, zones_in
@@ -46,6 +46,7 @@ def launch_failed(event: Envelope) -> list[Fact]:
             zones=call.zones or zones_in(message),
             instance_ids=tuple(INSTANCE_ID.findall(activity.instance_id)),
             missing=1,
+            tags=ShownTags(pool=((GROUP_TAG, activity.auto_scaling_group_name),)),
             errors=(LaunchError(message=message, evidence=Evidence(origin="Auto Scaling", text=message)),),
         )
     ]
@@ -80,7 +81,8 @@ def _with_group(call: LaunchCall, reports: Sequence[LaunchCall]) -> LaunchCall:
     report = min(quoting, key=lambda report: abs(report.at - call.at), default=None)
     if report is None:
         return call
-    return msgspec.structs.replace(call, pool=report.pool, fleet=report.fleet, at=report.at)
+    tags = msgspec.structs.replace(call.tags, pool=report.tags.pool)
+    return msgspec.structs.replace(call, pool=report.pool, fleet=report.fleet, at=report.at, tags=tags)
 
 
 def _quotes(report: LaunchCall, call: LaunchCall) -> bool:

@@ -4,7 +4,7 @@ AWS does not document the records' shapes, which differ by call in case and nest
 in a list. So values are found by their key, wherever it is.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -14,9 +14,9 @@ from coroner.model.envelope import Envelope
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
 from coroner.model.identifiers import INSTANCE_ID
-from coroner.model.identity import Clues, Identify
+from coroner.model.identity import Clues, Identity
 from coroner.model.instance_facts import DEAD, DYING
-from coroner.model.launches import LaunchError
+from coroner.model.launches import LaunchError, ShownTags
 from coroner.model.sequences import distinct
 from coroner.platforms.ec2.facts import (
     AUTO_SCALING_SERVICE,
@@ -80,7 +80,7 @@ def api_call(event: Envelope) -> list[Fact]:
         return _terminations(record, at)
     by_fleet = record.user_identity.invoked_by in _FLEET_SERVICES
     launches = record.event_name in (RUN_INSTANCES, CREATE_FLEET, START_INSTANCES)
-    return _launch(record, at, event.identify) if launches and not by_fleet else []
+    return _launch(record, at, event) if launches and not by_fleet else []
 
 
 def service_event(event: Envelope) -> list[Fact]:
@@ -110,7 +110,7 @@ def _terminations(record: _Record, at: float) -> list[Fact]:
     ]
 
 
-def _launch(record: _Record, at: float, identify: Identify) -> list[Fact]:
+def _launch(record: _Record, at: float, event: Envelope) -> list[Fact]:
     request, response = record.request_parameters, record.response_elements
     filled = list(_values(response, "fleetinstanceset", "instancesset"))
     launched = len(_instance_ids(filled, "instanceid", "instanceids"))
@@ -121,7 +121,7 @@ def _launch(record: _Record, at: float, identify: Identify) -> list[Fact]:
         return []  # a fleet that fills itself later, or an answer too large for CloudTrail
     pools = [*_values(response, "errorset"), request] if errors else filled or request
     messages = " ".join(error.message for error in errors)
-    owner = identify(_clues(record))
+    owner = event.identify(clues := _clues(record))
     return [
         LaunchCall(
             at=at,
@@ -138,8 +138,22 @@ def _launch(record: _Record, at: float, identify: Identify) -> list[Fact]:
             instance_ids=starting,
             missing=missing if errors else 0,
             errors=_folded(errors),
+            tags=_shown_tags(record, clues, owner, event.watched_keys) if errors else ShownTags(),
         )
     ]
+
+
+def _shown_tags(record: _Record, clues: Clues, owner: Identity, watched_keys: Collection[str]) -> ShownTags:
+    if not watched_keys:
+        return ShownTags()
+    request = record.request_parameters
+    templated = any(_values(request, "launchtemplate", "launchtemplateid", "launchtemplatename"))
+    # A request that CloudTrail left out shows nothing, and one to start an instance shows none of its tags.
+    complete = (
+        bool(request) and record.event_name == RUN_INSTANCES and not (templated or record.user_identity.invoked_by)
+    )
+    own = tuple(sorted((key, value) for key, value in clues.tags.items() if key in watched_keys))
+    return ShownTags(request=own, complete=complete, pool=owner.pool_tags)
 
 
 def _wanted(request: object) -> int:

@@ -6,8 +6,8 @@ from coroner.model.base import digest
 from coroner.model.facts import Fact, Id, Series
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.instance_facts import InstanceFact
-from coroner.model.launches import LaunchError
-from coroner.model.subjects import Subject, SubjectKind
+from coroner.model.launches import LaunchError, ShownTags
+from coroner.model.subjects import Subject
 
 RUN_INSTANCES = "RunInstances"
 CREATE_FLEET = "CreateFleet"
@@ -15,10 +15,6 @@ START_INSTANCES = "StartInstances"
 AUTO_SCALING_SERVICE = "autoscaling.amazonaws.com"
 """The launcher of every Auto Scaling group, since CloudTrail does not always say for which group a call was made."""
 _CALLS_KEPT = 2
-
-
-class Ec2Subject(SubjectKind):
-    RESERVATION = "reservation"
 
 
 class NoticeKind(StrEnum):
@@ -33,14 +29,6 @@ class Notice(InstanceFact, frozen=True, kw_only=True, tag="notice"):
     warned: NoticeKind
     text: str
     due: float | None = None
-
-
-class ReservationEnding(Fact, frozen=True, kw_only=True, tag="reservation-ending"):
-    reservation_id: Id
-    text: str
-
-    def subjects(self) -> tuple[str, ...]:
-        return (Ec2Subject.RESERVATION.of(self.reservation_id),)
 
 
 class TerminatedBy(InstanceFact, frozen=True, kw_only=True, tag="terminated-by"):
@@ -78,6 +66,8 @@ class LaunchCall(LaunchFact, frozen=True, kw_only=True, tag="launch-call"):
     missing: int = 0
     """How many instances it fell short by."""
     errors: tuple[LaunchError, ...] = ()
+    tags: ShownTags = ShownTags()
+    """Only of a failure, and only while `watch` is set."""
 
     def series(self) -> Series:
         if not self.errors and (self.pool or self.fleet):
@@ -85,7 +75,9 @@ class LaunchCall(LaunchFact, frozen=True, kw_only=True, tag="launch-call"):
         # A caller with no pool is told apart by what it launches.
         traits = () if self.pool or self.fleet else (self.sources, self.types)
         errors = sorted({error.kind for error in self.errors})
-        name = digest(self.api, self.fleet, self.queue, self.pool, traits, self.instance_ids, errors)
+        name = digest(
+            self.api, self.fleet, self.queue, self.pool, traits, self.instance_ids, errors, *self.tags.request
+        )
         return Series(name, kept=_CALLS_KEPT if self.errors else 1, weight=self.missing)
 
     def stands_alone(self) -> bool:

@@ -5,8 +5,8 @@ from functools import partial
 from coroner.model.base import Record
 from coroner.model.envelope import Envelope, InstanceId
 from coroner.model.facts import Fact
-from coroner.model.instance_facts import StateChange
-from coroner.platforms.ec2.facts import Notice, NoticeKind, ReservationEnding
+from coroner.model.instance_facts import ReservationEnding, StateChange
+from coroner.platforms.ec2.facts import Notice, NoticeKind
 
 
 class _StateChange(Record, frozen=True):

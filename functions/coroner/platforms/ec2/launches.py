@@ -50,6 +50,7 @@ def _failure(call: LaunchCall) -> LaunchFailure:
         errors=call.errors,
         requests=(request,),
         traits=_traits(call),
+        tags=call.tags,
     )
 
 

@@ -6,9 +6,10 @@ from math import inf
 from coroner.model.base import DAY
 from coroner.model.facts import only
 from coroner.model.findings import Evidence
-from coroner.model.instance_facts import Shutdown
+from coroner.model.instance_facts import ReservationEnding, Shutdown
 from coroner.model.lifecycle import Ended, Intent, LifeEvent, LifeFacts, NodeReport
-from coroner.platforms.ec2.facts import Ec2Subject, Notice, NoticeKind, ReservationEnding, TerminatedBy
+from coroner.model.subjects import Subject
+from coroner.platforms.ec2.facts import Notice, NoticeKind, TerminatedBy
 
 _TAKEN_WITHIN = {NoticeKind.SPOT: 900, NoticeKind.RESERVATION: 3600}
 _MAINTENANCE_WITHIN = DAY
@@ -69,7 +70,7 @@ def _requested(call: TerminatedBy, life: LifeFacts) -> Ended:
 def _block_ending(life: LifeFacts, died_at: float) -> ReservationEnding | None:
     if not (life.snapshot and life.snapshot.reservation_id):
         return None
-    subject = Ec2Subject.RESERVATION.of(life.snapshot.reservation_id)
+    subject = Subject.RESERVATION.of(life.snapshot.reservation_id)
     return next(
         iter(only(ReservationEnding, life.lookup(subject, since=died_at - _BLOCK_ENDS_WITHIN, until=died_at))), None
     )

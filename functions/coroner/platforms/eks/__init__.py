@@ -15,7 +15,11 @@ def _identify(clues: Clues) -> Identity:
     tags = clues.tags
     owners = sorted(key.removeprefix(_KUBERNETES) for key in tags if key.startswith(_KUBERNETES))
     fleets = [*map(tags.get, _CLUSTERS), *owners, *map(tags.get, _POOLS)]
-    return Identity(fleet=next(filter(None, fleets), None), queue=next(filter(None, map(tags.get, _QUEUES)), None))
+    return Identity(
+        fleet=next(filter(None, fleets), None),
+        queue=next(filter(None, map(tags.get, _QUEUES)), None),
+        pool_tags=tuple((key, tags[key]) for key in (*_CLUSTERS, *_QUEUES) if tags.get(key)),
+    )
 
 
 EKS = Platform(

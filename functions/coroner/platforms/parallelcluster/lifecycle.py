@@ -10,7 +10,15 @@ from coroner.model.findings import Evidence
 from coroner.model.identifiers import hostname_of
 from coroner.model.lifecycle import Ended, Intent, LifeEvent, LifeFacts, NodeReport, Unhealthy
 from coroner.platforms.parallelcluster.cluster.facts import ClusterSubject, TerminationKind, TerminationReason
-from coroner.platforms.parallelcluster.names import COMPUTE_NODE, NODE_TYPE
+from coroner.platforms.parallelcluster.names import (
+    CLUSTER_GROUPS,
+    CLUSTER_NAME,
+    COMPUTE_NODE,
+    HEAD_NODE,
+    LOGIN_NODE,
+    NODE_TYPE,
+    group_for,
+)
 from coroner.platforms.slurm.facts import MessageKind, NodeMessage
 from coroner.platforms.slurm.lifecycle import translated
 from coroner.platforms.slurm.nodes import SlurmLife, node_of
@@ -44,6 +52,8 @@ _REPLACED_BECAUSE = {
 
 
 def lifecycle(life: LifeFacts) -> NodeReport:
+    if life.tags.get(NODE_TYPE) in (HEAD_NODE, LOGIN_NODE):
+        return _of_head_or_login_node(life)
     if (node := node_of(life)) is None:
         return NodeReport(logs_follow=life.tags.get(NODE_TYPE) == COMPUTE_NODE)
     events = translated(node, _MEANINGS)
@@ -55,6 +65,18 @@ def lifecycle(life: LifeFacts) -> NodeReport:
     hostname = node.hostname or (hostname_of(node.address) if node.address else None)
     prefix = f"{hostname}.{life.instance_id}." if hostname else None
     return NodeReport(events=events, stream_prefix=prefix, step_names=_CUSTOM_ACTIONS)
+
+
+def _of_head_or_login_node(life: LifeFacts) -> NodeReport:
+    """No daemon reports on these. Chef's errors are only in their own streams."""
+    cluster, address = life.tags.get(CLUSTER_NAME), life.snapshot.address if life.snapshot else None
+    if not (cluster and address and (launched_at := life.launched_at)):
+        return NodeReport()
+    return NodeReport(
+        find_log_group=lambda groups: group_for(cluster, launched_at, groups(f"{CLUSTER_GROUPS}{cluster}-")),
+        stream_prefix=f"{hostname_of(address)}.{life.instance_id}.",
+        step_names=_CUSTOM_ACTIONS,
+    )
 
 
 def _intents(order: NodeMessage, node: SlurmLife, lookup: Lookup) -> Iterator[Ended]:

@@ -1,6 +1,8 @@
 """What ParallelCluster's tags, and its names for log groups, streams and nodes, say."""
 
 import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ COMPUTE_RESOURCE = "parallelcluster:compute-resource-name"
 NODE_TYPE = "parallelcluster:node-type"
 HEAD_NODE, LOGIN_NODE, COMPUTE_NODE = "HeadNode", "LoginNode", "Compute"  # its values
 
+_CLOCK_SLACK = 300  # a group is named by the clock of whoever made the cluster
 _ROLES = {HEAD_NODE: Role.HEAD, LOGIN_NODE: Role.LOGIN}
 _CALLER = re.compile(r":role/parallelcluster/([A-Za-z][A-Za-z0-9-]*)/")
 _GROUP = re.compile(rf"{CLUSTER_GROUPS}([A-Za-z][A-Za-z0-9-]*)-\d{{12}}")
@@ -38,13 +41,24 @@ class NodeName(NamedTuple):
 
 def identify(clues: Clues) -> Identity:
     tags, name, caller = clues.tags, parse_node(clues.node_name or ""), _CALLER.search(clues.caller_role or "")
+    fleet = caller[1] if caller else tags.get(CLUSTER_NAME) or cluster_of(clues.log_group or "")
+    queue = tags.get(QUEUE) or (name.queue if name else None)
+    resource = tags.get(COMPUTE_RESOURCE) or (name.compute_resource if name else None)
+    pool = {CLUSTER_NAME: fleet, QUEUE: queue, COMPUTE_RESOURCE: resource, NODE_TYPE: tags.get(NODE_TYPE, COMPUTE_NODE)}
     return Identity(
-        fleet=caller[1] if caller else tags.get(CLUSTER_NAME) or cluster_of(clues.log_group or ""),
-        queue=tags.get(QUEUE) or (name.queue if name else None),
-        compute_resource=tags.get(COMPUTE_RESOURCE) or (name.compute_resource if name else None),
+        fleet=fleet,
+        queue=queue,
+        compute_resource=resource,
         pool=clues.launch_template if caller else None,
         role=_ROLES.get(tags.get(NODE_TYPE, "")),
+        pool_tags=tuple((key, value) for key, value in pool.items() if value and fleet),
     )
+
+
+def group_for(cluster: str, launched_at: float, groups: Iterable[str]) -> str | None:
+    """The log group of the cluster that had the name at the time. Deleted clusters leave theirs behind."""
+    latest = f"{CLUSTER_GROUPS}{cluster}-{datetime.fromtimestamp(launched_at + _CLOCK_SLACK, UTC):%Y%m%d%H%M}"
+    return max((each for each in groups if cluster_of(each) == cluster and each <= latest), default=None)
 
 
 def cluster_of(group: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from coroner.model.causes import Fate
 from coroner.model.facts import Fact, only
-from coroner.platforms.slurm.facts import JobEnded, JobLostNode, JobStarted, JobSurvived
+from coroner.platforms.slurm.facts import JobEnded, JobFailed, JobLostNode, JobStarted, JobSubmitted, JobSurvived
 
 F = TypeVar("F", bound=Fact)
 
@@ -33,3 +33,32 @@ def attempt_at(at: float, facts: Sequence[Fact]) -> int | None:
     if requeues and at - requeues[-1] <= ONE_EVENT and max(starts, default=-inf) < requeues[-1]:
         ended -= 1  # another line of this attempt's own end
     return max(len(starts), ended + 1) if starts or ended else None
+
+
+def failure_of(facts: Sequence[Fact], since: float, until: float = inf) -> JobFailed | None:
+    """How the attempt that started at `since` failed. None if it did not, or had been cancelled or requeued first."""
+    failure = next((each for each in only(JobFailed, facts) if since <= each.at <= until), None)
+    ends = only(JobEnded, without_answered_requests(facts))
+    return failure if failure and not any(since <= end.at < failure.at for end in ends) else None
+
+
+def last_failure(facts: Sequence[Fact]) -> JobFailed | None:
+    return failure_of(facts, max((each.at for each in only(JobStarted, facts)), default=-inf))
+
+
+def waiting_since(facts: Sequence[Fact]) -> float | None:
+    """When the job last went into the queue, if no start or end has been logged since."""
+    requeues = [loss.at for loss in only(JobLostNode, facts) if loss.fate == Fate.REQUEUED]
+    if (queued := max([*requeues, *(each.at for each in only(JobSubmitted, facts))], default=None)) is None:
+        return None
+    ends = only(JobEnded, without_answered_requests(facts))
+    # A requeue is logged as an end too.
+    over = any(
+        end.at >= queued and (end.requested or queued not in requeues or end.at > queued + ONE_EVENT) for end in ends
+    )
+    return None if over or any(start.at >= queued for start in only(JobStarted, facts)) else queued
+
+
+def whole_of(job_id: str) -> str:
+    """The id of the array or the heterogeneous job that the job is a part of, or else its own."""
+    return job_id.replace("+", "_").partition("_")[0]

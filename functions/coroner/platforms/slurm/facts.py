@@ -22,6 +22,7 @@ class SlurmSubject(SubjectKind):
     NODE = "node"
     ALLOCATIONS = "allocations"  # of a node name
     JOB = "job"
+    PARTS = "parts"  # of a job
     LOSSES = "losses"  # of a job, and apart from it, since each of its nodes reads its starts and ends
 
 
@@ -35,6 +36,8 @@ class Binding(Fact, frozen=True, kw_only=True, tag="binding"):
     hostname: Id | None = None
     at_launch: bool = True
     """False when a later line only mentions the two together, so that the node may have joined long before."""
+    own_line: bool = False
+    """The node logged under that name, which by itself is no news."""
 
     def subjects(self) -> tuple[str, ...]:
         return Subject.INSTANCE.of(self.instance_id), SlurmSubject.BINDINGS.of(self.name)
@@ -48,6 +51,8 @@ class Binding(Fact, frozen=True, kw_only=True, tag="binding"):
         return False
 
     def patience(self, waits: Waits) -> float:
+        if self.own_line:
+            return inf
         # Until the first probe of a node that has not joined, which counts from a launch a little before this line.
         return waits.stuck_after - waits.stall - waits.suspect_retry if self.at_launch else 0
 
@@ -118,6 +123,13 @@ class NodeMessage(Fact, frozen=True, kw_only=True, tag="signal"):
         return Series(digest(self.kind, self.group, self.name, self.address)) if self.kind in _REPEATED else None
 
 
+class Failing(StrEnum):
+    STATUS = "status"
+    SIGNAL = "signal"
+    OUT_OF_MEMORY = "out-of-memory"
+    TIME_LIMIT = "time-limit"
+
+
 class JobFact(Fact, frozen=True, kw_only=True):
     """`job_id` is as the scheduler prints it to users: 7, 7_3, 7+1."""
 
@@ -129,6 +141,22 @@ class JobFact(Fact, frozen=True, kw_only=True):
 
     def is_urgent(self) -> bool:
         return False
+
+
+class JobSubmitted(JobFact, frozen=True, kw_only=True, tag="job-submitted"):
+    """slurmctld does not log to which queue."""
+
+
+class PartStarted(JobFact, frozen=True, kw_only=True, tag="part-started"):
+    """A task of the array started, or a component of the heterogeneous job. Each has an id of its own."""
+
+    part_id: Id
+
+    def subjects(self) -> tuple[str, ...]:
+        return (SlurmSubject.PARTS.of(self.job_id),)
+
+    def series(self) -> Series:
+        return Series(digest("parts", self.group))
 
 
 class JobStarted(JobFact, frozen=True, kw_only=True, tag="job-started"):
@@ -143,6 +171,17 @@ class JobEnded(JobFact, frozen=True, kw_only=True, tag="job-ended"):
 
     requested: bool = False
     """Only the request was logged, which reads the same for `scancel` and for `scancel --signal`."""
+
+
+class JobFailed(JobFact, frozen=True, kw_only=True, tag="job-failed"):
+    """An attempt ended badly, with its nodes still up."""
+
+    how: Failing
+    number: int | None = None
+    """The exit status, or the signal."""
+
+    def patience(self, waits: Waits) -> float:
+        return inf
 
 
 class JobSurvived(JobFact, frozen=True, kw_only=True, tag="job-survived"):

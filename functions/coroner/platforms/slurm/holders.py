@@ -7,6 +7,7 @@ from coroner.platforms.slurm.facts import (
     Allocation,
     Binding,
     JobEnded,
+    JobFailed,
     JobLostNode,
     JobStarted,
     JobSurvived,
@@ -40,7 +41,7 @@ def holders_of(address: str, lookup: Lookup, *, until: float | None = None, last
 
 def instances_touched_by(fact: Fact, lookup: Lookup, late: bool) -> set[str]:
     """The instances whose cases a fact about a node's name, or about a job, may change."""
-    if not (late or isinstance(fact, NodeMessage | JobLostNode)):
+    if not (late or isinstance(fact, NodeMessage | JobLostNode | JobFailed)):
         return set()  # a binding and a line about its name are each written before the other is looked for
     match fact:
         case NodeMessage(instance_id=str(instance_id)):
@@ -54,7 +55,7 @@ def instances_touched_by(fact: Fact, lookup: Lookup, late: bool) -> set[str]:
             return {each.instance_id for each in _bindings(fact.group, name, fact.at, lookup)[-1:]}
         case Binding(name=name):  # until it came, the name's last holder was taken for this one
             return {each.instance_id for each in _bindings(fact.group, name, fact.at, lookup)[-2:]}
-        case JobEnded() | JobSurvived():
+        case JobEnded() | JobFailed() | JobSurvived():
             starts = only(JobStarted, lookup(SlurmSubject.JOB.of(fact.job_id), until=fact.at, last=LAST_HOLDERS))
             names = {name for start in starts[-1:] if start.group == fact.group for name in expand(start.hosts)}
             return {each.instance_id for name in names for each in _bindings(fact.group, name, fact.at, lookup)[-1:]}

@@ -1,5 +1,7 @@
 """The jobs that held a node, and what became of them."""
 
+from math import inf
+
 from msgspec.structs import replace
 
 from coroner.model.base import digest
@@ -7,9 +9,10 @@ from coroner.model.causes import Fate
 from coroner.model.facts import Fact, Found, Lookup, only
 from coroner.model.stretches import stretch_of
 from coroner.model.verdicts import JobHit
-from coroner.platforms.slurm.attempts import ONE_EVENT, attempt_at, without_answered_requests
+from coroner.platforms.slurm.attempts import ONE_EVENT, attempt_at, failure_of, whole_of, without_answered_requests
 from coroner.platforms.slurm.facts import (
     Allocation,
+    Failing,
     JobEnded,
     JobFact,
     JobLostNode,
@@ -21,7 +24,7 @@ from coroner.platforms.slurm.nodes import SlurmLife
 
 POWER_UP_WITHIN = 600  # a job is given its nodes before their instances are launched
 _MOST_JOBS = 400  # two for each core of the largest instances
-_JOB_HISTORY = 100  # rows, two for each attempt
+_JOB_HISTORY = 100  # rows, two or three for each attempt
 
 
 def facts_of_job(job_id: str, lookup: Lookup) -> list[JobFact]:
@@ -34,10 +37,7 @@ def jobs_of(node: SlurmLife, at: float, lookup: Lookup) -> list[JobHit]:
     """The jobs that held the node at the time, and what became of them. A job follows its allocation time."""
     if node.name is None:
         return []
-    facts = lookup(
-        SlurmSubject.ALLOCATIONS.of(node.name), since=node.since - POWER_UP_WITHIN, until=at, last=_MOST_JOBS
-    )
-    given = {each.job_id: each.at for each in only(Allocation, facts) if each.group == node.group}
+    given = {each.job_id: each.at for each in _allocations(node, at, lookup)}
     losses = {loss.job_id: loss for loss in reversed(node.losses)}
     hits = []
     for job_id in sorted({*given, *losses}, key=lambda job_id: (len(job_id), job_id)):
@@ -48,7 +48,26 @@ def jobs_of(node: SlurmLife, at: float, lookup: Lookup) -> list[JobHit]:
     return hits
 
 
-def _history(group: str, job_id: str, lookup: Lookup, until: float) -> Found:
+def jobs_failed_on(node: SlurmLife, since: float, until: float | None, lookup: Lookup) -> list[JobHit]:
+    """The attempts that ended on the node with an error between the times. Running out of memory is a job's own."""
+    hits = []
+    for given in _allocations(node, until, lookup) if node.name else ():
+        history = _history(node.group, given.job_id, lookup, until)
+        moved_at = min((each.at for each in only(JobStarted, history) if each.at > given.at), default=inf)
+        failure = failure_of(history, given.at, min(moved_at, until or inf))
+        if failure and failure.at >= since and failure.how != Failing.OUT_OF_MEMORY:
+            attempt = None if history.cut else attempt_at(given.at, history)
+            hits.append(JobHit(id=given.job_id, attempt=attempt, fate=Fate.FAILED))
+    return hits
+
+
+def _allocations(node: SlurmLife, until: float | None, lookup: Lookup) -> list[Allocation]:
+    subject = SlurmSubject.ALLOCATIONS.of(node.name or "")
+    facts = lookup(subject, since=node.since - POWER_UP_WITHIN, until=until, last=_MOST_JOBS)
+    return [each for each in only(Allocation, facts) if each.group == node.group]
+
+
+def _history(group: str, job_id: str, lookup: Lookup, until: float | None) -> Found:
     """The job's facts. An array or a heterogeneous job is cancelled under its own id, and not its parts'."""
 
     def wanted(fact: Fact) -> bool:
@@ -56,9 +75,11 @@ def _history(group: str, job_id: str, lookup: Lookup, until: float) -> Found:
 
     def read(name: str) -> Found:
         # A little further, for the outcome of a request to kill it.
-        return stretch_of(SlurmSubject.JOB.of(name), lookup, wanted, None, until + ONE_EVENT, rows=_JOB_HISTORY)
+        return stretch_of(
+            SlurmSubject.JOB.of(name), lookup, wanted, None, until and until + ONE_EVENT, rows=_JOB_HISTORY
+        )
 
-    own, whole = read(job_id), job_id.replace("+", "_").partition("_")[0]
+    own, whole = read(job_id), whole_of(job_id)
     if whole == job_id:
         return own
     return own.holding([*own, *(fact for fact in read(whole) if isinstance(fact, JobEnded | JobSurvived))])

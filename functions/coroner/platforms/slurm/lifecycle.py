@@ -10,7 +10,7 @@ from coroner.model.facts import only
 from coroner.model.lifecycle import Joined, Launched, LifeEvent, LifeFacts, NodeReport, Rebooted, Unhealthy, WorkLost
 from coroner.model.logs import LogLine
 from coroner.platforms.slurm.facts import JoinsNotLogged, MessageKind
-from coroner.platforms.slurm.jobs import jobs_of
+from coroner.platforms.slurm.jobs import jobs_failed_on, jobs_of
 from coroner.platforms.slurm.lines import split
 from coroner.platforms.slurm.nodes import SAME_LOOP, SlurmLife, node_of
 
@@ -36,7 +36,7 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         deadline = None if only(JoinsNotLogged, life.facts) else _LONGEST_BOOTSTRAP
         events.append(Launched(at=node.bound_at, text=f"Named {node.name}", join_deadline=deadline))
     events += translated(node, _MEANINGS)
-    events += [Rebooted(at=node.rebooted_at)] if node.rebooted_at else []
+    events += [Rebooted(at=at) for at in node.reboots]
     events += [
         WorkLost(at=each.at, job_id=each.job_id, fate=each.fate, evidence=(each.evidence,)) for each in node.losses
     ]
@@ -47,6 +47,7 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         log_group=node.group,
         logs_follow=True,
         jobs_at=cache(lambda at: jobs_of(node, at, life.lookup)),
+        jobs_failed=lambda since, until: jobs_failed_on(node, since, until, life.lookup),
     )
 
 

@@ -39,7 +39,7 @@ class SlurmLife:
     bound_at: float | None
     """When it was launched for its name, if that was seen."""
     since: float
-    rebooted_at: float | None
+    reboots: tuple[float, ...]
     messages: tuple[NodeMessage, ...]
     losses: tuple[JobLostNode, ...]
 
@@ -56,7 +56,7 @@ def node_of(life: LifeFacts) -> SlurmLife | None:
     until = None if died_at is None else died_at + NOTICED_WITHIN
     faults = {line.rule: line.at for line in only(HardwareLine, own)}
     moments = [*life.moments, *faults.values(), died_at or 0]
-    if binding is None and address and launched_at is not None:
+    if all(each.own_line for each in bindings) and address and launched_at is not None:
         messages += _by_address(address, launched_at, until, moments, lookup)
     mentions: list[Binding | NodeMessage | HardwareLine] = [*bindings, *messages, *only(HardwareLine, own)]
     if not mentions:
@@ -82,21 +82,21 @@ def node_of(life: LifeFacts) -> SlurmLife | None:
         hostname=next(filter(None, (each.hostname for each in bindings)), None),
         bound_at=bound_at,
         since=since,
-        rebooted_at=_last_reboot(messages, min(joins, default=inf) + SAME_LOOP if bound_at else 0, died_at or inf),
+        reboots=_reboots(messages, min(joins, default=inf) + SAME_LOOP if bound_at else 0, died_at or inf),
         messages=tuple(each for each in messages if each.at >= recovered or each.kind not in _RECOVERED_BY_JOINING),
         losses=tuple(loss for loss in only(JobLostNode, named) if recovered <= loss.at <= rebound_at),
     )
 
 
-def _last_reboot(messages: Sequence[NodeMessage], since: float, until: float) -> float | None:
-    """When the node last rebooted. Slurm logs the same for a first registration, and when a silent node answers."""
+def _reboots(messages: Sequence[NodeMessage], since: float, until: float) -> tuple[float, ...]:
+    """When the node rebooted. Slurm logs the same for a first registration, and when a silent node answers."""
     returns = [each for each in messages if each.kind in (MessageKind.REBOOTED, MessageKind.NOT_RESPONDING)]
     reboots = [
         each.at
         for before, each in zip([None, *returns], returns, strict=False)
         if each.kind == MessageKind.REBOOTED and not (before and before.kind == MessageKind.NOT_RESPONDING)
     ]
-    return max((at for at in reboots if since < at <= until), default=None)
+    return tuple(at for at in reboots if since < at <= until)
 
 
 def _by_address(

@@ -6,14 +6,19 @@ from collections.abc import Iterable, Iterator
 from coroner.model.causes import Fate
 from coroner.model.facts import Fact
 from coroner.model.identifiers import JOB_ID
+from coroner.platforms.slurm.attempts import whole_of
 from coroner.platforms.slurm.facts import (
     Allocation,
+    Failing,
     JobEnded,
+    JobFailed,
     JobLostNode,
     JobStarted,
+    JobSubmitted,
     JobSurvived,
     MessageKind,
     NodeMessage,
+    PartStarted,
 )
 from coroner.platforms.slurm.lines import LineFormat, SplitLine
 from coroner.platforms.slurm.parser import Parser, Reader
@@ -22,6 +27,7 @@ from coroner.text.hosts import expand
 _JOB = rf"JobId=(?P<job>{JOB_ID.pattern})(?:\(\d+\))?(?: SLUID=\S+)?"  # in 7_3(10), users know the job as 7_3
 _HOSTS = r"(?P<hosts>[\w,.\[\]-]+)"
 _NAME = r"(?P<name>[\w.-]+)"
+_NUMBER = r"(?P<number>[1-9]\d{0,2})\b"
 _STARTED = rf"(?:\w+: ){{0,2}}Started {_JOB} in \S+ on {_HOSTS}"  # behind its function, and from 26.05 `HETJOB: `
 _SIGNALLED = rf"\d+ of (?:running|suspended|configuring|requeuing) {_JOB} successful(?: 0x(?P<state>[0-9a-f]+)|$)"
 _BASE_STATE, _RUNNING = 0xFF, 1
@@ -30,7 +36,23 @@ _BASE_STATE, _RUNNING = 0xFF, 1
 def _started(line: SplitLine, match: re.Match[str]) -> list[Fact]:
     at, group, job_id = line.at, line.group, match["job"]
     shares = [Allocation(at=at, group=group, job_id=job_id, name=name) for name in expand(match["hosts"])]
-    return [JobStarted(at=at, group=group, job_id=job_id, hosts=match["hosts"]), *shares]
+    whole = whole_of(job_id)
+    parts = [PartStarted(at=at, group=group, job_id=whole, part_id=job_id)] if whole != job_id else []
+    return [JobStarted(at=at, group=group, job_id=job_id, hosts=match["hosts"]), *shares, *parts]
+
+
+def _submitted(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
+    yield JobSubmitted(at=line.at, group=line.group, job_id=match["job"])
+
+
+def _failed(how: Failing) -> Reader:
+    def read(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
+        number = match.groupdict().get("number")
+        yield JobFailed(
+            at=line.at, group=line.group, job_id=match["job"], how=how, number=int(number) if number else None
+        )
+
+    return read
 
 
 def _ended(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
@@ -75,11 +97,17 @@ def _slurm(start: str, rest: str, read: Reader, term: str) -> Parser:
 
 
 PARSERS = (
+    _slurm("_slurm_rpc_submit_batch_job: ", rf"{_JOB} InitPrio=", _submitted, " InitPrio="),
+    _slurm("sched: ", rf"_slurm_rpc_allocate_\w+:? {_JOB} NodeList=\(null\)", _submitted, " NodeList="),
     _slurm("sched: ", rf"(?:Allocate|_slurm_rpc_allocate_\w+:?) {_JOB} NodeList={_HOSTS}", _started, " NodeList="),
     _slurm("sched/backfill: ", _STARTED, _started, "Started JobId"),
     _slurm("backfill: ", _STARTED, _started, "Started JobId"),
     _slurm("_job_complete: ", rf"{_JOB} done", _ended, "_job_complete"),
+    _slurm("_job_complete: ", rf"{_JOB} WEXITSTATUS {_NUMBER}", _failed(Failing.STATUS), "_job_complete"),
+    _slurm("_job_complete: ", rf"{_JOB} WTERMSIG {_NUMBER}", _failed(Failing.SIGNAL), "_job_complete"),
+    _slurm("_job_complete: ", rf"{_JOB} OOM failure", _failed(Failing.OUT_OF_MEMORY), "_job_complete"),
     _slurm("Time limit exhausted for ", _JOB, _ended, "exhausted for Job"),
+    _slurm("Time limit exhausted for ", _JOB, _failed(Failing.TIME_LIMIT), "exhausted for Job"),
     _slurm("_slurm_rpc_kill_job: ", rf"REQUEST_KILL_JOB {_JOB} uid \d+$", _kill_requested, "KILL_JOB "),
     _slurm("_slurm_rpc_kill_job: ", rf"job_str_signal\(\) uid=\d+ {_JOB} sig=", _survived, "job_str_signal"),
     _slurm("job_signal: ", _SIGNALLED, _signalled, "job_signal: "),

@@ -165,3 +165,9 @@ def _event(run: _Run, before: _Run | None, emitter: Emitter) -> Structured | Non
 def recovery_command(cluster_name: str | None) -> str:
     """The command that ends protected mode, once its cause is fixed."""
     return f"pcluster update-compute-fleet --cluster-name {cluster_name or 'NAME'} --status START_REQUESTED"
+
+
+def failovers_of(state: ClusterState) -> list[tuple[str, float]]:
+    """The queue of each compute resource that was last seen disabled, and when it is retried."""
+    latest = {each.topic: each.value for each in state.announced if each.topic.startswith("failover")}
+    return [(topic.split()[1], float(value)) for topic, value in latest.items() if value]

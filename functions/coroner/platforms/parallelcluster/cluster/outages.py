@@ -62,6 +62,7 @@ def _protected(state: ClusterState, since: float, cases: Sequence[Summary]) -> O
         fleet=state.name,
         kind=IncidentKind.PROTECTED_MODE,
         since=since,
+        queues=state.protected_queues,
         cause=cause,
         members=before,
         effects=[each for each in nodes if each.cause == Cause.SCHEDULER_TERMINATED and abs(each.at - since) <= _LOOPS],

@@ -10,7 +10,8 @@ import msgspec
 from coroner.model.base import digest
 from coroner.model.events import LaunchRequest
 from coroner.model.facts import Fact, only
-from coroner.model.launches import HoldReason, LaunchFailure, LaunchOutcome, LaunchSuccess, Pool, Retry
+from coroner.model.identity import Clues
+from coroner.model.launches import HoldReason, LaunchFailure, LaunchOutcome, LaunchSuccess, Pool, Retry, ShownTags
 from coroner.model.notes import cues_in
 from coroner.model.sequences import distinct, natural
 from coroner.model.verdicts import Node
@@ -23,7 +24,7 @@ from coroner.platforms.parallelcluster.launches.counts import with_counts
 from coroner.platforms.parallelcluster.launches.facts import LaunchLine
 from coroner.platforms.parallelcluster.launches.failures import UNNAMED, HeadNodeFailure, pool_of
 from coroner.platforms.parallelcluster.launches.runs import split_runs
-from coroner.platforms.parallelcluster.names import cluster_of, parse_node
+from coroner.platforms.parallelcluster.names import CLUSTER_NAME, cluster_of, identify, parse_node
 from coroner.text.hosts import BadHostlist, expand
 
 _JOBS_WITHIN = 60  # the resume file is read just before the run starts
@@ -135,12 +136,15 @@ class _Run:
         name = parse_node(node)
         static = not self.down and bool(self.loop or (name and name.static))
         job_ids = [job_id for each in nodes for job_id in self.jobs_of.get(each, [])]
+        fleet = cluster_of(last.group) or _cluster_in_template(attempt, pool)
+        owner = identify(Clues(tags={CLUSTER_NAME: fleet or ""}, node_name=node))
         return HeadNodeFailure(
             at=min((down.at for down in only(lines.NodesDown, self.written)), default=last.at),
             pool=pool,
             retry=Retry.SAME_NODES if static else Retry.GIVEN_UP,
             hold=self._hold_reason(attempt, request),
-            fleet=cluster_of(last.group) or _cluster_in_template(attempt, pool),
+            fleet=fleet,
+            tags=ShownTags(pool=owner.pool_tags),
             group=last.group,
             nodes=tuple(Node(name=each) for each in nodes),
             missing=len(nodes),
