@@ -16,16 +16,17 @@ from coroner_sandbox.remote_fleet import RemoteFleet
 
 
 class Cluster:
-    """Created on construction, with its head node."""
+    """Created on construction, with its head node. One that is not `running` has no daemon yet."""
 
-    def __init__(self, name: str, fleet: RemoteFleet, session: boto3.Session) -> None:
+    def __init__(self, name: str, fleet: RemoteFleet, session: boto3.Session, *, running: bool = True) -> None:
         self.name = name
         self._fleet = fleet
         self._client = session.client("logs")
         head = fleet.launch(Machine(tags=self._tags("HeadNode"), type="m6i.xlarge", output=consoles.healthy()))
         self.logs = ClusterLogs(name, Node(name="head", **asdict(head)))
         self._client.create_log_group(logGroupName=self.logs.group)
-        self.ship(self.logs.heartbeat(time.time()))
+        if running:
+            self.ship(self.logs.heartbeat(time.time()))
 
     def resume(self, resource: ComputeResource, numbers: Sequence[int], job: int, output: Output) -> list[Node]:
         """The nodes launched for a job. They do not join until the caller makes them."""

@@ -34,8 +34,8 @@ class Sandbox:
     def endpoint(self) -> Endpoint:
         return self.server.endpoint
 
-    def cluster(self, name: str) -> Cluster:
-        return Cluster(name, self.fleet, self.endpoint.session)
+    def cluster(self, name: str, *, running: bool = True) -> Cluster:
+        return Cluster(name, self.fleet, self.endpoint.session, running=running)
 
     def calls(self, action: str) -> Calls:
         """The calls made of an action of EC2's, or of `FilterLogEvents`."""

@@ -22,7 +22,7 @@ from coroner_cli.files.decode import decode
 
 PACKAGE = Path(coroner.__file__).parent
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
-SERVICES = frozenset({"dynamodb", "ec2", "events", "logs", "s3", "sns", "sqs", "sts"})
+SERVICES = frozenset({"cloudwatch", "dynamodb", "ec2", "events", "logs", "s3", "service-quotas", "sns", "sqs", "sts"})
 """The services that the functions call. The models of the others are most of botocore's size."""
 
 

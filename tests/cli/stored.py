@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from coroner.aws import calls
 from coroner_cli import deployment
 from coroner_cli.main import run
+from coroner_cli.schedulers import job_deployment
 from coroner_sandbox import consoles
 from coroner_sandbox.cluster_logs import VCPU_LIMIT
 from coroner_sandbox.ec2.fleet import SELF
@@ -51,6 +52,7 @@ def command_for(world, monkeypatch, capsys, *, deployed=True):
         return SimpleNamespace(session=None, context=lambda: world.context)
 
     monkeypatch.setattr(deployment, "find", find)
+    monkeypatch.setattr(job_deployment, "find", find)
     monkeypatch.setattr(calls, "Clients", lambda session: world.ec2)
     monkeypatch.setattr(time, "time", world.clock.now)
 

@@ -127,7 +127,7 @@ class MemoryLimits:
                 raise Denied(name)
             return answer
 
-        return self._network.call(name, work, attempts=2, timeout=2)
+        return self._network.call(name, work, attempts=3, timeout=2)
 
 
 def _node(stream):

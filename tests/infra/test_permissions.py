@@ -24,7 +24,12 @@ def test_no_role_can_change_an_instance_or_has_a_wildcard_action(default, functi
     actions = granted(default.statements(function))
     assert not [action for action in actions if "*" in action or re.match(r"ec2:(?!Describe|GetConsoleOutput)", action)]
     on_anything = {action for action, resources in actions.items() if "*" in resources}
-    assert on_anything <= {"ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "logs:DescribeLogGroups"}
+    assert on_anything <= {
+        *("ec2:DescribeInstances", "ec2:DescribeInstanceStatus", "logs:DescribeLogGroups"),
+        *("ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings", "cloudwatch:GetMetricStatistics"),
+        *("servicequotas:GetServiceQuota", "servicequotas:GetAWSDefaultServiceQuota"),
+        "servicequotas:ListRequestedServiceQuotaChangeHistoryByQuota",
+    }
 
 
 def test_only_examine_reads_consoles(default):
@@ -94,7 +99,12 @@ def test_the_keys_policy_lets_in_the_services_that_act_as_themselves(embedded):
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_a_role_may_use_the_key_through_each_encrypted_service_that_it_calls(every_option, function):
     statements = every_option.statements(function)
-    called = {action.partition(":")[0] for action in granted(statements)} - {"ec2", "kms"}
+    called = {action.partition(":")[0] for action in granted(statements)} - {
+        "cloudwatch",
+        "ec2",
+        "kms",
+        "servicequotas",
+    }
     (key,) = by_id(statements, "UseKey")
     assert key["Resource"] == KEY
     assert set(key["Condition"]["StringEquals"]["kms:ViaService"]) == {f"{s}.eu-west-1.amazonaws.com" for s in called}

@@ -38,7 +38,7 @@ def test_the_template_with_every_option_has_every_option():
 
 
 def test_with_no_options_it_watches_everything_on_a_bus_called_coroner(default):
-    assert record_of(default).settings == Settings()
+    assert record_of(default).settings == Settings(account="<AWS::AccountId>", region="<AWS::Region>")
     assert default.one("AWS::SSM::Parameter")["Name"] == "/coroner/coroner"
     assert default.one("AWS::Events::EventBus")["Name"] == "coroner"
     assert default.one("AWS::Events::Archive")["SourceArn"] == default.arn("AWS::Events::EventBus")

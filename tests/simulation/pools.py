@@ -6,6 +6,7 @@ from unittest.mock import patch
 from coroner.model.baselines import Baseline
 from coroner.storage.rows import decode
 from coroner.workflows.baselines import Baselines
+from coroner.workflows.pools import Pools
 from coroner_sandbox import pool_consoles
 from coroner_sandbox.ec2 import Machine
 from coroner_sandbox.ec2.fleet import SELF
@@ -80,6 +81,7 @@ def without_learning():
     """No baseline is sampled for, learnt or looked up, so that a run shows what those cost."""
     with (
         patch.multiple(Baselines, of=lambda *_: None, learn=lambda *_: None),
+        patch.object(Pools, "learn"),
         patch("coroner.workflows.sweep.find_samples"),
     ):
         yield

@@ -7,6 +7,7 @@ from coroner.model.cases import Case
 from coroner.model.events import DetailType
 from coroner.model.facts import only
 from coroner.model.identifiers import INSTANCE_ID, address_in
+from coroner.model.instance_facts import faulted
 from coroner.model.jobs import Attempt, Scheduler
 from coroner.model.subjects import Subject
 from coroner.platforms.slurm.facts import JobLostNode
@@ -57,7 +58,9 @@ class StoredCases:
             return {name}
         if address := address_in(name):
             return set(holders_of(address, lookup, until=until, last=LAST_HOLDERS))
-        return {binding.instance_id for binding in bindings_of(node, lookup, until=until, last=LAST_HOLDERS)}
+        # One that is older than the install has no binding, and gave its name only with its fault.
+        bound = {each.instance_id for each in bindings_of(node, lookup, until=until, last=LAST_HOLDERS)}
+        return bound | {each.instance_id for each in faulted(node, lookup, until)}
 
 
 def _hour_after(at: float) -> int:

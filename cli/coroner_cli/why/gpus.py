@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from coroner.model.facts import only
-from coroner.model.instance_facts import GpuFaulted
+from coroner.model.instance_facts import faulted
 from coroner.model.subjects import Subject
 from coroner.model.words import counted
 from coroner.storage.cases import cases_of
@@ -16,7 +15,7 @@ from coroner_cli.why.story import Story
 
 def gpu_story(inquiry: Inquiry, uuid: str) -> Story:
     context = inquiry.context
-    faults = only(GpuFaulted, context.facts.lookup(Subject.GPU.of(uuid), last=5 * MOST_MENTIONS))
+    faults = faulted(uuid, context.facts.lookup)
     instances = {each.case_id: each.instance_id for each in reversed(faults)}
     cases = [
         case

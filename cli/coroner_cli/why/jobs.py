@@ -99,7 +99,9 @@ def _standing(
     said, leading = [], next(iter(cases), None)
     if hits := len(cases) or len(only(JobLostNode, facts)):
         said.append("A node failure hit it." if hits == 1 else f"{hits} node failures hit it. This is the latest.")
-    faults = [(case, each) for case in cases for each in case.faults if any(job.id == job_id for job in each.jobs)]
+    faults = [
+        (case, each) for case in cases for each in case.faults or () if any(job.id == job_id for job in each.jobs)
+    ]
     if failure := last_failure(facts):
         if faults:
             leading, fault = faults[0]
@@ -115,7 +117,7 @@ def _standing(
         queue = node.queue if starts and (node := parse_node(expand(starts[-1].hosts)[0])) else None
         holds = holds_in(inquiry, cluster, queue)
         said.append(waiting_summary(holds, since, queue))
-        leading = next((each.case for each in holds if each.case), leading)
+        leading = leading or next((each.case for each in holds if each.case), None)
     return " ".join(said if hits or not failure else [*said, _NO_HIT]) or _NO_HIT, leading
 
 
@@ -140,7 +142,7 @@ def _outages(inquiry: Inquiry) -> str:
 
 
 def _hit(case: Case, job_id: str) -> bool:
-    jobs = (*case.verdict.jobs, *(job for fault in case.faults for job in fault.jobs))
+    jobs = (*case.verdict.jobs, *(job for fault in case.faults or () for job in fault.jobs))
     return any(job.id == job_id for job in jobs)
 
 

@@ -72,7 +72,7 @@ def _of_launch(case: Case, retry_at: float | None) -> Hold:
     verdict = case.verdict
     since = minute(began_at(verdict.case_id))
     what = f"Launches for {f'queue {case.queue}' if case.queue else 'it'} have failed since {since}: {verdict.message}"
-    frees = _retry(retry_at) if retry_at else "A launch that succeeds frees it: see the remedy."
+    frees = _retry(retry_at) if retry_at else f"A launch that succeeds frees it; {verdict.case_id} has the remedy."
     return Hold(what, (case.queue,) if case.queue else (), frees, case)
 
 

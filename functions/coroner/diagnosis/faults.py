@@ -30,7 +30,7 @@ def faults_of(life: Life, finding: Finding, catalogue: Catalogue, earlier: Seque
     """The life's faults, oldest first. `earlier` are those that were published, whose facts may go unread by now."""
     faults = {each.since: each for each in _logged(life, catalogue)}
     if not any(each.until is None for each in faults.values()):
-        faults |= {each.since: each for each in _found_by_a_check(life, finding)}
+        faults |= {each.since: each for each in _of_verdict(life, finding, catalogue)}
     for old in earlier:
         if new := faults.get(old.since):
             faults[old.since] = replace(
@@ -64,11 +64,15 @@ def _fails_jobs(rule: Rule | None) -> bool:
     return rule is not None and (rule.cause != Cause.HARDWARE_ERROR or rule.confidence == Confidence.HIGH)
 
 
-def _found_by_a_check(life: Life, finding: Finding) -> Iterator[Fault]:
+def _of_verdict(life: Life, finding: Finding, catalogue: Catalogue) -> Iterator[Fault]:
+    """From the first check that it failed; or from its death, if only its console showed the fault."""
+    rule = catalogue.rules.get(finding.rule or "")
+    if finding.cause not in SICKNESSES or life.awaited or not _fails_jobs(rule):
+        return
     alarms = [event.at for event in life.unhealthy if event.rule]
     alarms += [life.impairment.at] if life.impairment and not life.impairment.is_only_slow else []
-    if alarms and finding.cause in SICKNESSES and not life.awaited:
-        yield _fault(finding, min(alarms), _UNNOTICED, None)
+    if since := min(alarms, default=None if life.hardware_lines or life.impairment else life.died_at):
+        yield _fault(finding, since, _UNNOTICED, None)
 
 
 def _fault(finding: Finding, since: float, lead: float, until: float | None) -> Fault:

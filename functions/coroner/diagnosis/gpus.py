@@ -8,13 +8,11 @@ from coroner.model.causes import Cause
 from coroner.model.facts import only
 from coroner.model.findings import Finding
 from coroner.model.gpus import EarlierFault, Gpu, GpuName, address_in
-from coroner.model.instance_facts import GpuFaulted, GpuNamed
+from coroner.model.instance_facts import GpuNamed, faulted
 from coroner.model.notes import plain
-from coroner.model.subjects import Subject
 from coroner.model.words import minute
 
 _MOST_EARLIER = 5
-_ROWS = 50
 _NEXT_LINE = 2  # seconds
 
 
@@ -27,7 +25,7 @@ def gpu_of(life: Life, finding: Finding, at: float) -> Gpu | None:
     names = [each for each in names if each.address == address]
     if not (address and names and (uuid := names[-1].uuid)):
         return None
-    faults = only(GpuFaulted, life.lookup(Subject.GPU.of(uuid), until=life.started_at or at, last=_ROWS))
+    faults = faulted(uuid, life.lookup, life.started_at or at)
     earlier = {
         each.case_id: EarlierFault(case_id=each.case_id, instance_id=each.instance_id, time=iso(each.at))
         for each in reversed(faults)

@@ -31,7 +31,7 @@ def shown_case(case: Case, redactor: Redactor, setup: Setup) -> Case:
     verdict = case.verdict
     if redactor.has_patterns:
         hide = Hiding(redactor)
-        faults = tuple(replace(each, message=hide(each.message)) for each in case.faults)
+        faults = case.faults and tuple(replace(each, message=hide(each.message)) for each in case.faults)
         return replace(case, verdict=shown(verdict, hide, setup.catalogue), faults=faults)
     evidence = tuple(replace(line, text=plain(line.text)) for line in verdict.evidence)  # from when it had some
     return replace(case, verdict=replace(verdict, evidence=evidence))

@@ -44,7 +44,7 @@ def case_of(life: Life, setup: Setup, now: float, *, waiting: bool, previous: Ca
     node = Node(name=life.name, instance_id=instance.id if instance else None)
     kept = best_console(life, finding.evidence)
     finding = _with_first_aid(_with_stage(finding, life), life)
-    faults = faults_of(life, finding, setup.catalogue, previous.faults if previous else ())
+    faults = faults_of(life, finding, setup.catalogue, (previous and previous.faults) or ())
     began = next((each.since for each in faults if each.until is None), at)
     finding = with_gpu(finding, gpu := gpu_of(life, finding, began), life, began)
     return Case(

@@ -77,6 +77,9 @@ def _read(
         for offset in range(text.count("\n") + 1)
     ]
 
-    return renumbered(
-        read_log("\n".join(texts) + "\n", catalogue, origin=stream, baseline=baseline, explain=explain), numbers
-    )
+    reading = read_log("\n".join(texts) + "\n", catalogue, origin=stream, baseline=baseline, explain=explain)
+    if (finding := reading.finding) and reading.success and not (finding.fatal or finding.unrecoverable):
+        # A tool's own log ends with its run, where a console would show the work that followed.
+        finished = (reading.success.line or 0) > max((each.line or 0 for each in finding.evidence), default=0)
+        reading = msgspec.structs.replace(reading, passed=reading.passed or finished)
+    return renumbered(reading, numbers)

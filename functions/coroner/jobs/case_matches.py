@@ -126,13 +126,22 @@ def _fault_under(attempt: Attempt, case: Case, *, on_node: bool) -> Fault | None
         attempt.started + attempt.elapsed_seconds if attempt.started and attempt.elapsed_seconds else None
     )
     if end is None or not on_node:
-        return next((each for each in case.faults if _lists(each, attempt)), None)
+        return next((each for each in _faults(case) if _lists(each, attempt)), None)
     gone_at = case.at if case.detail_type == DetailType.INSTANCE_DIAGNOSED else math.inf
-    for fault in reversed(case.faults):
+    for fault in reversed(_faults(case)):
         lead = 0 if attempt.status == Status.CANCELLED else fault.lead  # its owner gave up on it, after the fault
         if fault.since - lead <= end <= (fault.until or gone_at) and end >= _launched_at(case):
             return fault
     return None
+
+
+def _faults(case: Case) -> Sequence[Fault]:
+    verdict = case.verdict
+    if case.faults is None and case.detail_type == DetailType.INSTANCE_UNHEALTHY and verdict.cause in SICKNESSES:
+        return [
+            Fault(cause=verdict.cause, action=verdict.action, message=verdict.message, since=case.at, lead=REPLACEMENT)
+        ]
+    return case.faults or ()
 
 
 def _lists(fault: Fault, attempt: Attempt) -> bool:
@@ -154,7 +163,7 @@ def _in_time(attempt: Attempt, case: Case, *, named: bool) -> bool:
         after = math.inf if named and not case.instance else REPLACEMENT
     elif attempt.status == Status.CANCELLED and attempt.cancelled_by not in ("0", "root"):
         after = 0  # its owner gave up on a job whose node was already dead
-    elif case.faults and case.verdict.cause in SICKNESSES:
+    elif case.faults is not None and case.verdict.cause in SICKNESSES:
         # Its faults have their own times. Only its death is left to have failed the job.
         return case.detail_type == DetailType.INSTANCE_DIAGNOSED and start <= case.at <= end + CLOCK_SLACK
     else:

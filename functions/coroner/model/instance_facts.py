@@ -5,7 +5,7 @@ from math import inf
 from typing import Annotated, ClassVar
 
 from coroner.model.base import digest
-from coroner.model.facts import VERBATIM, Fact, Id, Series
+from coroner.model.facts import VERBATIM, Fact, Id, Lookup, Series, only
 from coroner.model.findings import Evidence, Reading
 from coroner.model.gpus import GpuName
 from coroner.model.settings import Waits
@@ -19,6 +19,7 @@ PERFORMANCE = "performance"
 """The status check of an accelerated instance that is reachable, and slowed by its hardware."""
 _LAUNCH_OVER = 600
 _MOST_TRIES = 8  # reads in a row that the schedule counts
+_LAST_FAULTS = 20
 BURST_LINES = 40
 """Enough for five reports of corrected errors, of several lines each."""
 
@@ -222,14 +223,19 @@ class GpuNamed(InstanceFact, frozen=True, kw_only=True, tag="gpu-named"):
         return inf
 
 
-class GpuFaulted(InstanceFact, frozen=True, kw_only=True, tag="gpu-faulted"):
-    """A case blames the GPU. It is filed under that, where the GPU's next instance looks for it."""
+class Faulted(InstanceFact, frozen=True, kw_only=True, tag="faulted"):
+    """A case has a fault. It is filed where the node's jobs, and its GPU's next instance, look for it."""
 
-    uuid: Id
+    name: Id
     case_id: Id
 
     def subjects(self) -> tuple[str, ...]:
-        return (Subject.GPU.of(self.uuid),)
+        return (Subject.FAULTY.of(self.name),)
+
+
+def faulted(name: str, lookup: Lookup, until: float | None = None) -> list[Faulted]:
+    """The last faults of the nodes or the GPU of that name, oldest first."""
+    return only(Faulted, lookup(Subject.FAULTY.of(name), until=until, last=_LAST_FAULTS))
 
 
 class ReservationEnding(Fact, frozen=True, kw_only=True, tag="reservation-ending"):

@@ -16,7 +16,7 @@ class Subject(SubjectKind):
     INSTANCE = "instance"
     ADDRESS = "address"
     LAUNCHES = "launches"  # of a fleet or caller
-    GPU = "gpu"
+    FAULTY = "faulty"  # a node's name, or a GPU's UUID
     RESERVATION = "reservation"
 
 

@@ -10,7 +10,7 @@ from coroner.incidents.keys import key_of_case, left_by
 from coroner.model.case_events import events_for
 from coroner.model.cases import Case, summarize
 from coroner.model.causes import Outcome
-from coroner.model.instance_facts import GpuFaulted
+from coroner.model.instance_facts import Faulted
 from coroner.model.verdicts import JobHit
 from coroner.ports import Outgoing, Unavailable
 from coroner.storage.cases import case_rows, case_sort
@@ -82,7 +82,17 @@ def _revise(case: Case, previous: Case | None, now: float) -> Case | None:
 
 
 def _failed_jobs(case: Case) -> set[JobHit]:
-    return {job for fault in case.faults for job in fault.jobs}
+    return {job for fault in case.faults or () for job in fault.jobs}
+
+
+def _indexed(case: Case | None) -> set[Faulted]:
+    """The facts by which the case is found from its node's name, and from its GPU."""
+    if not (case and case.instance):
+        return set()
+    verdict, faults = case.verdict, case.faults or ()
+    names = [*(node.name for node in verdict.nodes if faults), verdict.gpu and verdict.gpu.uuid]
+    at = faults[0].since if faults else case.at
+    return {Faulted(at=at, instance_id=case.instance.id, name=name, case_id=verdict.case_id) for name in names if name}
 
 
 def _commit(context: Context, case: Case, old: Row[Commit[Case]] | None) -> None:
@@ -95,11 +105,8 @@ def _commit(context: Context, case: Case, old: Row[Commit[Case]] | None) -> None
         )
     )
     new = Commit(state=case, open=not verdict.final, events=events, summary=summarize(case, now))
-    if case.instance and verdict.gpu and verdict.gpu != (previous and previous.verdict.gpu):
-        at = next((each.since for each in case.faults if each.until is None), case.at)
-        context.facts.file(
-            [GpuFaulted(at=at, instance_id=case.instance.id, uuid=verdict.gpu.uuid, case_id=verdict.case_id)]
-        )
+    if faults := _indexed(case) - _indexed(previous):
+        context.facts.file(faults)
     if not commit(context, case.subject, case_sort(verdict.case_id), new, old):
         return
     if previous is None or previous.verdict.cause != verdict.cause:

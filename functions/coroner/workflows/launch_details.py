@@ -15,7 +15,7 @@ from coroner.model.launches import ShownTags
 from coroner.model.quotas import Offering, Quota, quota_for
 from coroner.model.sequences import distinct
 from coroner.model.settings import Settings
-from coroner.ports import PortError, Ports
+from coroner.ports import Ports
 
 T = TypeVar("T")
 
@@ -89,8 +89,8 @@ class LaunchDetails:
         if now > until and now > self._down_until:
             try:
                 answer = call(argument)
-            except PortError as error:
-                self._ports.telemetry.warn("An optional read failed", error=str(error))
+            except Exception as error:  # whatever it is, the verdict goes out
+                self._ports.telemetry.warn("An optional read failed", error=repr(error))
                 seconds = self._settings.waits.first_read
                 if self._ports.runtime.now() > now + _HUNG:  # it hung, and the others would use up the function's time
                     self._down_until = now + self._settings.waits.suspect_retry

@@ -10,7 +10,7 @@ from coroner.storage.commits import Commit
 from coroner.storage.incidents import mutes, place_of
 from coroner.storage.rows import Row
 from coroner.text.hidden_names import with_names_hidden
-from coroner.workflows.commit import commit
+from coroner.workflows.commit import commit, deliver
 from coroner.workflows.context import Context
 
 _RINGING = (IncidentChange.OPENED, IncidentChange.ESCALATED)
@@ -42,6 +42,7 @@ def publish(
         incident = replace(incident, muted=muted, page_held=muted and held)
         notifications = () if muted else (_notification(context, incident, notified),)
     if old and old.value.state == incident:
+        deliver(context, old)  # a page that the last sweep could not send should not wait to be overdue
         return incident
     new = Commit(state=incident, open=is_open, events=events, notifications=notifications)
     return incident if commit(context, *place_of(incident.id), new, old) else None

@@ -32,6 +32,11 @@ CHEF = {
 }
 SCRIPT = "Failed to execute OnNodeConfigured script 1, return code: 3"
 SAMPLES = {
+    slurm("sched: _slurm_rpc_allocate_resources JobId=7 NodeList=(null) usec=300"): {"job_id": "7"},
+    slurm("_slurm_rpc_submit_batch_job: JobId=7 SLUID=s5K1KKYAYG5D00 InitPrio=1 usec=412"): {"job_id": "7"},
+    slurm("_job_complete: JobId=7_3(10) WEXITSTATUS 137"): {"job_id": "7_3", "how": "status", "number": 137},
+    slurm("_job_complete: JobId=7 WTERMSIG 9"): {"how": "signal", "number": 9},
+    slurm("_job_complete: JobId=7 OOM failure"): {"how": "out-of-memory"},
     slurm("sched: Allocate JobId=7_3(10) NodeList=a[1-2] #CPUs=4 Partition=q"): {"job_id": "7_3", "name": "a2"},
     slurm("sched: _slurm_rpc_allocate_resources JobId=7 NodeList=a1 usec=300"): {"job_id": "7", "name": "a1"},
     slurm("sched/backfill: _start_job: Started JobId=7+1(8) in q on a1"): {"job_id": "7+1", "name": "a1"},
@@ -113,7 +118,7 @@ SAMPLES = {
 SILENT = [
     slurm("_slurm_rpc_kill_job: REQUEST_KILL_JOB JobId=7 uid 1000 routed to sibling"),
     slurm("error: Nodes a[1-3] not responding"),
-    slurm("sched: _slurm_rpc_allocate_resources JobId=7 NodeList=(null) usec=300"),
+    slurm("_job_complete: JobId=7 WEXITSTATUS 0"),
     slurm("sched: Allocate JobId=7 NodeList=a[1-999999999] #CPUs=4 Partition=q"),
     slurm(
         "update_node: node a1 reason set to: (Code:Unsupported)Temporarily disabling node due to insufficient capacity"

@@ -120,7 +120,7 @@ def temporary_names(shift):
 
 @story()
 def a_thousand_fingerprints(shift):
-    die(shift, 1000, lambda _: script_error(f"error: no {''.join(shift.random.choices('ghkmnprstuvw', k=9))} here"))
+    die(shift, 1000, lambda _: script_error(f"error: no {''.join(shift.random.choices('ghkmnprsuvwx', k=9))} here"))
     assert len(assert_one_page_for(shift, 1000)["variants"]) == 3
     assert len({each["fingerprint"] for each in shift.world.events("Instance Diagnosed")}) == 1000
 

@@ -36,8 +36,6 @@ class Binding(Fact, frozen=True, kw_only=True, tag="binding"):
     hostname: Id | None = None
     at_launch: bool = True
     """False when a later line only mentions the two together, so that the node may have joined long before."""
-    own_line: bool = False
-    """The node logged under that name, which by itself is no news."""
 
     def subjects(self) -> tuple[str, ...]:
         return Subject.INSTANCE.of(self.instance_id), SlurmSubject.BINDINGS.of(self.name)
@@ -51,8 +49,6 @@ class Binding(Fact, frozen=True, kw_only=True, tag="binding"):
         return False
 
     def patience(self, waits: Waits) -> float:
-        if self.own_line:
-            return inf
         # Until the first probe of a node that has not joined, which counts from a launch a little before this line.
         return waits.stuck_after - waits.stall - waits.suspect_retry if self.at_launch else 0
 
@@ -180,8 +176,8 @@ class JobFailed(JobFact, frozen=True, kw_only=True, tag="job-failed"):
     number: int | None = None
     """The exit status, or the signal."""
 
-    def patience(self, waits: Waits) -> float:
-        return inf
+    def is_urgent(self) -> bool:
+        return True
 
 
 class JobSurvived(JobFact, frozen=True, kw_only=True, tag="job-survived"):

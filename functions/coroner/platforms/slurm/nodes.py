@@ -56,7 +56,7 @@ def node_of(life: LifeFacts) -> SlurmLife | None:
     until = None if died_at is None else died_at + NOTICED_WITHIN
     faults = {line.rule: line.at for line in only(HardwareLine, own)}
     moments = [*life.moments, *faults.values(), died_at or 0]
-    if all(each.own_line for each in bindings) and address and launched_at is not None:
+    if binding is None and address and launched_at is not None:
         messages += _by_address(address, launched_at, until, moments, lookup)
     mentions: list[Binding | NodeMessage | HardwareLine] = [*bindings, *messages, *only(HardwareLine, own)]
     if not mentions:

@@ -38,7 +38,7 @@ def _started(line: SplitLine, match: re.Match[str]) -> list[Fact]:
     shares = [Allocation(at=at, group=group, job_id=job_id, name=name) for name in expand(match["hosts"])]
     whole = whole_of(job_id)
     parts = [PartStarted(at=at, group=group, job_id=whole, part_id=job_id)] if whole != job_id else []
-    return [JobStarted(at=at, group=group, job_id=job_id, hosts=match["hosts"]), *shares, *parts]
+    return [JobStarted(at=at, group=group, job_id=job_id, hosts=match["hosts"]), *parts, *shares]
 
 
 def _submitted(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:

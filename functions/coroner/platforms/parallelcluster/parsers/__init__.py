@@ -8,12 +8,12 @@ from coroner.platforms.slurm.lines import LineFormat, split
 from coroner.platforms.slurm.parser import Parser, Parsers, filter_terms
 
 PARSERS: tuple[Parser, ...] = (
+    *cluster_status.PARSERS,
     *launches.PARSERS,
     *nodes.PARSERS,
     *reports.PARSERS,
     *slurmctld.PARSERS,
     *syslog.PARSERS,
-    *cluster_status.PARSERS,
 )
 FILTER_TERMS = filter_terms(PARSERS)
 

@@ -7,9 +7,7 @@ from coroner.model.facts import Fact
 from coroner.model.gpus import GPU_TERM, gpu_line
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.instance_facts import GpuNamed, HardwareLine
-from coroner.model.series import minute_of
 from coroner.platforms.parallelcluster.names import parse_node, parse_stream
-from coroner.platforms.slurm.facts import Binding
 from coroner.platforms.slurm.lines import LineFormat, SplitLine
 from coroner.platforms.slurm.parser import Parser
 
@@ -31,15 +29,10 @@ def _hardware_line(line: SplitLine, _: re.Match[str]) -> Iterator[Fact]:
     if not is_quoted and (instance := INSTANCE_ID.search(line.stream)):
         host = _HOST.match(line.message)
         name = host[1] if host and parse_node(host[1]) else None
-        at, instance_id, group = line.at, instance[0], line.group
-        if identity := gpu_line(line.message):
-            yield GpuNamed(at=at, instance_id=instance_id, gpu=identity)
-            return
-        yield HardwareLine(at=at, instance_id=instance_id, group=group, evidence=line.evidence, name=name)
-        if name:  # for a node that is older than the install, so that its jobs lead to it
-            yield Binding(
-                at=minute_of(at), group=group, name=name, instance_id=instance_id, at_launch=False, own_line=True
-            )
+        if gpu := gpu_line(line.message):
+            yield GpuNamed(at=line.at, instance_id=instance[0], gpu=gpu)
+        else:
+            yield HardwareLine(at=line.at, instance_id=instance[0], group=line.group, evidence=line.evidence, name=name)
 
 
 PARSERS = (Parser(LineFormat.OTHER, "", "", _hardware_line, _TERMS),)
