@@ -129,3 +129,23 @@ def test_a_failure_that_ec2_dates_before_the_last_recovery_still_counts(world, h
     world.fleet.impair(began + 400, head)
     world.run(60 * MINUTE)
     assert causes(world) == ["status-check-failed", "kernel-panic"]
+
+
+def test_a_failed_performance_check_is_a_hardware_fault_that_fails_no_job(world, cluster):
+    node = cluster.launch(world.now, job=7)
+    world.fleet.impair(world.now + 600, node.id, ["performance"])
+    cluster.ship(cluster.logs.job_completed(world.now + 900, 7, "WEXITSTATUS 1"))
+    world.fleet.impair(world.now + 1200, node.id, [])
+    world.run(2000)
+    sick, well = world.events("Instance Unhealthy")
+    assert (sick["cause"], sick["action"], well["cause"]) == ("gpu-hardware", "replace-node", "none")
+    assert "EC2's remediation is: reboot." in sick["remedy"]
+    assert not world.events("Job Interrupted")
+
+
+def test_a_region_that_refuses_the_performance_filter_still_gets_the_other_checks():
+    world = World(behaviour=Behaviour(knows_performance_filter=False))
+    node = Cluster(world).launch(world.now, job=7)
+    world.fleet.impair(world.now + 600, node.id, ["system"])
+    world.run(800)
+    assert [each["cause"] for each in world.events("Instance Unhealthy")] == ["status-check-failed"]

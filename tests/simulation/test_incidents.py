@@ -210,3 +210,29 @@ def test_a_scale_down_makes_no_incident(world, cluster):
     world.fleet.terminate(world.now + 901, node.id, last_words=SHUTDOWN)
     world.run(30 * MINUTE)
     assert [each.detail_type for each in world.ports.bus.events] == ["Instance Diagnosed"]
+
+
+def test_the_same_failure_in_two_accounts_or_regions_shares_no_id():
+    opened = []
+    for account, region in [
+        ("111122223333", "us-east-1"),
+        ("111122223333", "eu-west-1"),
+        ("444455556666", "us-east-1"),
+    ]:
+        world = World(Settings(account=account, region=region))
+        fail(Cluster(world), 1)
+        world.run(15 * MINUTE)
+        opened += world.events("Incident Opened")
+        assert f"In account {account}, region {region}." in world.ports.topic.notifications[0].body
+    assert [len({each[name] for each in opened}) for name in ("incident-id", "event-id")] == [3, 3]
+
+
+def test_a_muted_cause_neither_adds_to_a_page_nor_hides_one(world, cluster):
+    save_mutes(world.context.store, [Mute(until=world.now + 3600, cause="shared-storage-mount")])
+    fail(cluster, 12)
+    fail(cluster, 3, output=consoles.whole("no-root-device"))
+    world.run(12 * MINUTE)
+    assert told(world) == [("ticket", "opened")]
+    fail(cluster, 7, output=consoles.whole("no-root-device"))
+    world.run(12 * MINUTE)
+    assert told(world) == [("ticket", "opened"), ("page", "escalated")]

@@ -8,12 +8,15 @@ import pytest
 from msgspec.structs import replace
 
 from coroner.diagnosis.setup import Conclusion
-from coroner.incidents.groups import with_totals
+from coroner.incidents.groups import opened_by, with_totals
 from coroner.incidents.keys import group, key_of
 from coroner.incidents.totals import totals_of
 from coroner.model.causes import Cause
+from coroner.model.incidents import Mute, Severity
 from coroner.storage.cases import cases_of, save_summary, troubles
-from coroner.storage.incidents import incidents, tracked_incidents
+from coroner.storage.commits import Commit
+from coroner.storage.incidents import incidents, place_of, save_listing, save_mutes, tracked_incidents
+from coroner.storage.rows import Row
 from coroner.workflows.announce import announce
 from coroner.workflows.incidents import update_incidents
 from tests.fakes.network import Faults
@@ -21,6 +24,7 @@ from tests.fakes.world import World
 from tests.promises.release import RELEASED
 from tests.promises.test_promises import items
 from tests.simulation.cluster import Cluster
+from tests.simulation.storm import is_page
 from tests.simulation.test_incidents import QUIET
 
 CAUSES = [Cause.UNKNOWN, Cause.KERNEL_PANIC, Cause.DISK_FULL, Cause.NONE, Cause.REQUESTED]
@@ -130,3 +134,32 @@ def test_an_incident_stored_by_an_earlier_release_carries_on():
     save_summary(store, replace(member, revision=member.revision + 1, **moved))
     world.run(120)
     assert (counts(world)[old.cause], counts(world)[Cause.DISK_FULL]) == (old.case_count, 1)
+
+
+def test_an_earlier_releases_incidents_of_one_cause_become_one_and_page_nobody_again(world):
+    store = world.context.store
+    for number in range(14):
+        say(world, number, Cause.KERNEL_PANIC, fingerprint="common" if number < 12 else "rare")
+    members = group(troubles(store, 0, world.now))
+    for fingerprint, severity in [("common", Severity.PAGE), ("rare", Severity.TICKET)]:
+        ((key, cases),) = members.items()
+        cases = [each for each in cases if each.fingerprint == fingerprint]
+        old = opened_by(cases, f"inc-20261225-{key._replace(part=fingerprint).tag}-1")
+        old = replace(with_totals(old, totals_of(cases)), revision=1, severity=severity, announced_count=len(cases))
+        store.advance(Row(*place_of(old.id), Commit(state=old, open=True), 1))
+        save_listing(store, old, tracked=True)
+    world.run(180)
+    say(world, 14, Cause.KERNEL_PANIC, fingerprint="new")
+    world.run(180)
+    (incident,) = tracked_incidents(store)
+    assert (incident.severity, incident.case_count, incident.merged_from) == ("page", 15, (old.id,))
+    assert {each.attributes["change"] for each in world.ports.topic.notifications} == {"merged", "updated"}
+
+
+def test_a_page_that_was_held_back_is_not_inherited(world):
+    save_mutes(world.context.store, [Mute(until=world.now + 3600, cause="kernel-panic")])
+    for cause in (Cause.KERNEL_PANIC, Cause.DISK_FULL):
+        for number in range(12):
+            say(world, number, cause, nodes=())
+        world.run(120)
+    assert [each.attributes["cause"] for each in world.ports.topic.notifications if is_page(each)] == ["disk-full"]

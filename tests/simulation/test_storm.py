@@ -35,13 +35,15 @@ def test_a_storm_neither_waits_for_learning_nor_pays_for_it(monkeypatch):
     taught = []
     learnt = baselines.learnt
     monkeypatch.setattr(baselines, "learnt", lambda *arguments: taught.append(1) or learnt(*arguments))
-    learning = storm.run(400, 0.05, faults=Faults())
+    seeds = range(1, 7)  # one more call moves every later one's latency, which alone can move a run by 8%
+    learning = [storm.run(400, 0.05, faults=Faults(), seed=seed) for seed in seeds]
     with without_learning():
-        without = storm.run(400, 0.05, faults=Faults())
-    assert 12 <= len(taught) <= 40
-    assert learning["slowest-suspect-seconds"] <= without["slowest-suspect-seconds"] + 5
+        without = [storm.run(400, 0.05, faults=Faults(), seed=seed) for seed in seeds]
+    assert 12 <= len(taught) / len(seeds) <= 40
+    for one, other in zip(learning, without, strict=True):
+        assert one["slowest-suspect-seconds"] <= other["slowest-suspect-seconds"] + 5
     for figure in ("drain-ratio", "console-reads-per-instance", "calls-per-instance"):
-        assert learning[figure] <= without[figure] * 1.02
+        assert sum(each[figure] for each in learning) <= sum(each[figure] for each in without) * 1.02
 
 
 def test_with_the_sweep_off_deaths_are_lost(monkeypatch):

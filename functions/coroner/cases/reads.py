@@ -14,7 +14,6 @@ from coroner.model.settings import Settings
 
 _CLOCK_SLACK = 2
 _LONGEST_BOOTSTRAP = 3600
-_SILENT = 180
 _ON_AWS_SIDE = (Cause.HARDWARE_ERROR, Cause.DISK_IO_ERROR)
 _OFF_THE_NETWORK = (Cause.NETWORK_UNREACHABLE, Cause.METADATA_UNREACHABLE)
 
@@ -72,10 +71,12 @@ def why_outlived(finding: Finding, read: Read, life: Life) -> Discount | None:
 
 
 def _ends_own_bootstrap(finding: Finding, read: Read, life: Life) -> bool:
-    """For a node that joins nothing: whether its logs still end on the failure, and it was the end of its bootstrap."""
-    newest = next(each for each in (*reversed(life.reads_of(Source.STREAMS)), read) if each.reading)
-    gave_up = not read.passed and (read.at >= (life.died_at or inf) or read.at - (read.updated or inf) >= _SILENT)
-    return newest.at == read.at and (finding.fatal or (gave_up and is_specific(finding)))
+    """For a node that joins nothing: whether its logs still end on the failure, and its bootstrap went no further."""
+    reads = [each for each in life.reads_of(Source.STREAMS) if each.reading]
+    if reads and reads[-1].at > read.at:
+        return False
+    still = read.at >= (life.died_at or inf) or any(each.updated == read.updated for each in reads[:-1])
+    return bool(read.reading and read.reading.gave_up) or (still and not read.passed and is_specific(finding))
 
 
 def _latest_uptime(finding: Finding, reading: Reading) -> float | None:

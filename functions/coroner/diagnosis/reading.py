@@ -43,6 +43,7 @@ def reading_of(judged: Judgement, *, explain: bool) -> Reading:
         others=tuple(judged.others()) if finding else (),
         guess=guess_from(judged, finding),
         passed=judged.passed(judged.chain),
+        gave_up=any(each.rule.fatal for each in judged.suspects),
         last_failure=text_of(max(sighted)[1][:MAX_EVIDENCE]) if finding else None,
         lines=scan.line_count,
         ended=scan.halted,

@@ -47,6 +47,7 @@ def with_streams(
         rule_set=catalogue.hash,
         sighted=tuple(each for reading in readings.values() for each in reading.sighted),
         passed=bool(showing) and all(reading.passed for reading in showing),
+        gave_up=any(reading.gave_up for reading in showing),
         lines=sum(reading.lines for reading in readings.values()),
         step=last.step,
         output=last.output,
@@ -78,7 +79,7 @@ def _read(
     ]
 
     reading = read_log("\n".join(texts) + "\n", catalogue, origin=stream, baseline=baseline, explain=explain)
-    if (finding := reading.finding) and reading.success and not (finding.fatal or finding.unrecoverable):
+    if (finding := reading.finding) and reading.success and not (reading.gave_up or finding.unrecoverable):
         # A tool's own log ends with its run, where a console would show the work that followed.
         finished = (reading.success.line or 0) > max((each.line or 0 for each in finding.evidence), default=0)
         reading = msgspec.structs.replace(reading, passed=reading.passed or finished)

@@ -91,6 +91,8 @@ class Reading(Record, frozen=True, kw_only=True):
     """A likelier failure if the log is known to stop here: from its last command, or from reading it as an excerpt."""
     passed: bool = False
     """Other work followed that failure, so it is not what the log stopped on."""
+    gave_up: bool = False
+    """It reports that the boot or the bootstrap failed, whether or not of that failure."""
     last_failure: str | None = None
     """The last line that tells of any failure. Once the node has recovered, later reads begin after it."""
     lines: int = 0
