@@ -1,6 +1,5 @@
 """An incident that is updated from what changed equals one counted afresh."""
 
-from collections import Counter
 from functools import cache
 from random import Random
 
@@ -104,8 +103,11 @@ def test_the_last_of_many_stands_for_the_incident_and_an_ended_one_leaves_its_ro
     world.run(3600)
     say(world, 999, Cause.KERNEL_PANIC, final=True)
     world.run(120)
-    assert Counter(each.status for each in incidents(world.context.store)) == {"superseded": 1, "open": 1}
-    assert all(item.expires for item in ledger_rows(world))
+    assert sorted((each.status, each.case_count) for each in incidents(world.context.store)) == [
+        ("open", 2),  # the node that is still sick goes on in it
+        ("superseded", 1),
+    ]
+    assert {bool(item.expires) for item in ledger_rows(world) if f"#{incident.id}#" in item.key} == {True}
 
 
 def test_a_node_that_has_been_sick_for_hours_is_no_example_of_health(world, cluster):

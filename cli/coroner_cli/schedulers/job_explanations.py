@@ -57,6 +57,8 @@ class Explainer:
             (case.verdict.case_id, case.cluster_name): case for each in readings for case in source.candidates(each)
         }
         cases = [case for case in found.values() if self._is_of_cluster(case)]
+        if cases and not self._options.cluster and (clusters := source.zones.clusters_of(attempt)):
+            cases = [case for case in cases if case.cluster_name in (None, *clusters)]
         if self._options.zone_given and not matches(attempt, cases) and is_named_at_another_time(attempt, cases):
             warn(f"a verdict names job {attempt.id}, but at another time: is --timezone the cluster's?")
         return explain(attempt, cases)

@@ -1,15 +1,26 @@
 """The story of a job: its attempts, the cases that hit it, and how it failed or what it waits for."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from msgspec.structs import replace
 
+from coroner.jobs.blame import explain
 from coroner.model.base import iso
 from coroner.model.cases import Case
+from coroner.model.causes import Fate
 from coroner.model.facts import only
+from coroner.model.jobs import Attempt, Explanation, Scheduler, Status
 from coroner.platforms.parallelcluster.cluster.monitor import MONITOR
 from coroner.platforms.parallelcluster.names import cluster_of, parse_node
-from coroner.platforms.slurm.attempts import last_failure, waiting_since, whole_of, without_answered_requests
+from coroner.platforms.slurm.attempts import (
+    attempt_at,
+    last_failure,
+    requeues_of,
+    waiting_since,
+    whole_of,
+    without_answered_requests,
+)
 from coroner.platforms.slurm.facts import (
     Failing,
     JobEnded,
@@ -40,7 +51,9 @@ _FAILINGS = {
     Failing.SIGNAL: "was ended by signal {}",
     Failing.OUT_OF_MEMORY: "ran out of memory, using more than it asked for",
     Failing.TIME_LIMIT: "reached its time limit",
+    Failing.NODE: "was ended for the failure of a node",
 }
+_STATES = {Failing.OUT_OF_MEMORY: "OUT_OF_MEMORY", Failing.TIME_LIMIT: "TIMEOUT", Failing.NODE: "NODE_FAIL"}
 _SIGNALS: dict[int | None, str] = {
     6: " (SIGABRT)",
     7: " (SIGBUS)",
@@ -71,9 +84,13 @@ def job_story(inquiry: Inquiry, job_id: str) -> Story:
     facts = [fact for fact in facts if fact.group == facts[-1].group]  # a cluster made anew counts its jobs anew
     facts = without_answered_requests(facts)
 
-    cases = [case for case in launches if case.cluster_name == cluster] + _of_its_nodes(inquiry, job_id, facts)
-    cases.sort(key=lambda case: -case.at)
-    summary, leading = _standing(inquiry, job_id, cluster, facts, cases)
+    of_nodes, failure = _of_its_nodes(inquiry, facts), last_failure(facts)
+    blamed = explain(_attempt(job_id, failure, facts), of_nodes) if failure else None
+    cases = [case for case in launches if case.cluster_name == cluster] + [
+        case for case in of_nodes if _hit(case, job_id, ended=bool(failure)) or _is_blamed(case, blamed)
+    ]
+    cases.sort(key=lambda case: (not _is_blamed(case, blamed), -case.at))
+    summary, leading = _standing(inquiry, cluster, facts, cases, blamed)
     story = Story(title="")
     if leading:
         story = case_story(inquiry, leading)
@@ -93,21 +110,24 @@ def job_story(inquiry: Inquiry, job_id: str) -> Story:
 
 
 def _standing(
-    inquiry: Inquiry, job_id: str, cluster: str | None, facts: Sequence[JobFact], cases: Sequence[Case]
+    inquiry: Inquiry, cluster: str | None, facts: Sequence[JobFact], cases: Sequence[Case], blamed: Explanation | None
 ) -> tuple[str, Case | None]:
     """Where the job stands, in words, and the case that shows most of why."""
     said, leading = [], next(iter(cases), None)
     if hits := len(cases) or len(only(JobLostNode, facts)):
         said.append("A node failure hit it." if hits == 1 else f"{hits} node failures hit it. This is the latest.")
-    faults = [
-        (case, each) for case in cases for each in case.faults or () if any(job.id == job_id for job in each.jobs)
-    ]
     if failure := last_failure(facts):
-        if faults:
-            leading, fault = faults[0]
-            said = [f"It {_how(failure)} while its node was faulty, so resubmit it: {fault.message}"]
+        if blamed and blamed.case_id:
+            advice = ", so resubmit it" if blamed.resubmit else ""
+            said = [f"It {_how(failure)} while its node was faulty{advice}: {blamed.message}"]
+        elif failure.how == Failing.NODE:
+            return " ".join([*said, f"It {_how(failure)}; no verdict says why."]), leading
         else:
-            said.append(f"It {_how(failure)}." if hits else f"It failed by itself: it {_how(failure)}.")
+            said.append(
+                f"Its last attempt failed by itself: it {_how(failure)}."
+                if hits
+                else f"It failed by itself: it {_how(failure)}."
+            )
     elif parts := only(PartStarted, facts):
         said.append(
             f"Its parts have ids of their own, and have begun to start: ask for one, such as {parts[-1].part_id}."
@@ -119,6 +139,26 @@ def _standing(
         said.append(waiting_summary(holds, since, queue))
         leading = leading or next((each.case for each in holds if each.case), None)
     return " ".join(said if hits or not failure else [*said, _NO_HIT]) or _NO_HIT, leading
+
+
+def _attempt(job_id: str, failure: JobFailed, facts: Sequence[JobFact]) -> Attempt:
+    """The record that `sacct` would have, so that `coroner jobs --explain` gives the same blame."""
+    requeued_at = max(requeues_of(facts), default=-inf)
+    start = next((each for each in reversed(only(JobStarted, facts)) if each.at >= requeued_at), None)
+    return Attempt(
+        id=job_id,
+        scheduler=Scheduler.SLURM,
+        attempt=attempt_at(failure.at, facts) or 1,
+        status=Status.FAILED,
+        state=_STATES.get(failure.how, "FAILED"),
+        nodes=tuple(expand(start.hosts)) if start else (),
+        started=start.at if start else None,
+        ended=failure.at,
+    )
+
+
+def _is_blamed(case: Case, blamed: Explanation | None) -> bool:
+    return blamed is not None and blamed.case_id == case.verdict.case_id
 
 
 def _how(failure: JobFailed) -> str:
@@ -141,12 +181,13 @@ def _outages(inquiry: Inquiry) -> str:
     )
 
 
-def _hit(case: Case, job_id: str) -> bool:
+def _hit(case: Case, job_id: str, *, ended: bool = False) -> bool:
+    """Of a job that has `ended`, it is not enough that it was running there."""
     jobs = (*case.verdict.jobs, *(job for fault in case.faults or () for job in fault.jobs))
-    return any(job.id == job_id for job in jobs)
+    return any(job.id == job_id and not (ended and job.fate == Fate.RUNNING) for job in jobs)
 
 
-def _of_its_nodes(inquiry: Inquiry, job_id: str, facts: Sequence[JobFact]) -> list[Case]:
+def _of_its_nodes(inquiry: Inquiry, facts: Sequence[JobFact]) -> list[Case]:
     if not facts:
         return []
     context, cluster = inquiry.context, cluster_of(facts[0].group) or facts[0].group
@@ -158,7 +199,7 @@ def _of_its_nodes(inquiry: Inquiry, job_id: str, facts: Sequence[JobFact]) -> li
         if each.instance and each.cluster_name in (cluster, None) and each.node_name in hosts
     }
     found = context.ports.runtime.each(lambda subject: cases_of(context.store, subject), sorted(subjects))
-    return [case for cases in found for case in cases if _hit(case, job_id)]
+    return [case for cases in found for case in cases]
 
 
 def _suspect(inquiry: Inquiry, facts: Sequence[JobFact]) -> str | None:

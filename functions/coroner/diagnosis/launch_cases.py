@@ -79,6 +79,7 @@ class LaunchJudge:
             queue=streak.pool.queue or next(iter(distinct(failure.queue for failure in failures)), None),
             verdict=msgspec.structs.replace(verdict, node_count=max(counts)),
             requests=_requests(failures, earlier),
+            nodes_wanted=_nodes_wanted(failures),
         )
 
     def made_good(self, streak: Streak, began: float) -> bool:
@@ -127,6 +128,16 @@ class LaunchJudge:
             job for failure, node in unknown[:_MOST_LOOKUPS] for job in failure.jobs_waiting_for(node, self.lookup)
         )
         return [JobHit(id=job_id, fate=Fate.DELAYED) for job_id in sorted(ids, key=natural)]
+
+
+def _nodes_wanted(failures: Sequence[LaunchFailure]) -> int:
+    """By each job's latest request."""
+    jobs, nodes = set[str](), set[Node]()
+    for each in reversed(failures):
+        if jobs.isdisjoint(each.job_ids):
+            jobs.update(each.job_ids)
+            nodes.update(each.nodes)
+    return max(len(nodes), *(each.missing for each in failures))
 
 
 def _by_name(node: Node) -> tuple[str, int, str]:

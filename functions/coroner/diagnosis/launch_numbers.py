@@ -35,8 +35,10 @@ def _worded(quota: Quota) -> str:
         said += f" A request for {quota.requested:,} is open, and a quota can have only one."
     if quota.needed is None:
         return said
-    is_asked = quota.requested is not None and quota.requested >= quota.needed
-    return f"{said} This launch needs {quota.needed:,}" + ("." if is_asked else f": `{quota.command}`.")
+    said += f" This launch needs {quota.needed:,}"
+    if quota.requested is None:
+        return f"{said}: `{quota.command}`."
+    return f"{said}." if quota.requested >= quota.needed else f"{said}; once that is closed, run `{quota.command}`."
 
 
 def with_offerings(verdict: Verdict, offerings: Sequence[Offering]) -> Verdict:

@@ -30,9 +30,10 @@ def what_changed(
         return ()  # one node that worked and then failed says nothing of its image
     if example.instance is None and incident.action != Action.FIX_CONFIGURATION:
         return ()
-    began = totals.first_launch or incident.first_seen
+    shared = {each: at for each, at in totals.first_launches.items() if _is_shared(each, totals)}
+    began = max(shared.values(), default=min(totals.first_launches.values(), default=incident.first_seen))
     good = _good_launches(example, pools, running, began, at_runtime=at_runtime)
-    changes = list(_new_versions(example, totals, good, began))
+    changes = list(_new_versions(shared, good))
     update, last_good = max((at for at in updates if at <= began), default=None), max(good.values(), default=None)
     if update and (last_good or began - DAY) < update:
         changes.append(
@@ -66,12 +67,24 @@ def _good_launches(
     return dict(sorted(launches, key=lambda launch: launch[1]))
 
 
-def _new_versions(example: Case, totals: Totals, good: dict[str, float], began: float) -> Iterator[FleetChange]:
-    for version in versions_of(example.instance) if example.instance else ():
+def still_true(changes: Sequence[FleetChange], totals: Totals) -> tuple[FleetChange, ...]:
+    """Without the versions that later failures have shown not to matter."""
+    fields = {name: field for field, name in VERSIONS.items()}
+    return tuple(
+        each for each in changes if each.name == _UPDATE or _is_shared(f"{fields[each.name]}={each.first_bad}", totals)
+    )
+
+
+def _is_shared(version: str, totals: Totals) -> bool:
+    return totals.traits.get(version, 0) >= SHARED * totals.cases
+
+
+def _new_versions(shared: dict[str, float], good: dict[str, float]) -> Iterator[FleetChange]:
+    for version, began in sorted(shared.items()):
         field, _, value = version.partition("=")
         earlier = {each.partition("=")[2]: at for each, at in good.items() if each.startswith(f"{field}=")}
         last = max(earlier, key=earlier.__getitem__, default=None)
-        if last and value not in earlier and totals.traits.get(version, 0) >= SHARED * totals.cases:
+        if last and value not in earlier:
             yield FleetChange(
                 name=VERSIONS[field],
                 first_bad=value,

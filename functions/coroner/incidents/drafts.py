@@ -19,6 +19,8 @@ class Draft:
     outage: Outage | None = None
     inherits_page: bool = False
     """It carries on an incident that has paged, so it has that severity and rings nobody."""
+    worsened: bool = False
+    """Its outage has come back or has spread, which is worth a second page."""
 
     @property
     def is_open(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from coroner.incidents.changes import still_true
 from coroner.incidents.totals import VARIANTS, distinct_jobs, distinct_nodes, totals_of
 from coroner.model.cases import Summary, key_for
 from coroner.model.incidents import Incident, Outage, Severity, Variant
@@ -50,6 +51,7 @@ def with_totals(incident: Incident, totals: Totals) -> Incident:
         ongoing=totals.ongoing > 0,
         queues=tuple(sorted(totals.queues)[:_MOST_QUEUES]),
         longest_life=max(totals.lifetimes, default=0),
+        what_changed=still_true(incident.what_changed, totals),
         case_ids=tuple(each.case_id for each in totals.sample),
     )
 

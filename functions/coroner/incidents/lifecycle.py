@@ -57,17 +57,17 @@ def is_tracked(incident: Incident, now: float) -> bool:
     return quiet or incident.status == IncidentStatus.OPEN
 
 
-def change_between(old: Incident | None, new: Incident, *, inherits_page: bool) -> IncidentChange | None:
+def change_between(old: Incident | None, new: Incident, draft: Draft) -> IncidentChange | None:
     """What is worth publishing of the step from the stored incident to the new one."""
     if old is None and new.status == IncidentStatus.MERGED:
         return None  # nobody has heard of it
     if new.status != IncidentStatus.OPEN:
         return None if old and old.status == new.status else IncidentChange(new.status)
-    if old is None or more_severe(new.severity, old.severity):
-        if inherits_page:
+    if old is None or draft.worsened or more_severe(new.severity, old.severity):
+        if draft.inherits_page and not draft.worsened:
             return IncidentChange.MERGED
         return IncidentChange.ESCALATED if old else IncidentChange.OPENED
     grew_tenfold = len(str(new.node_count)) > len(str(old.announced_count))
     new_variant = min(new.variant_count, VARIANTS) > old.announced_variants and new.severity != Severity.INFO
-    differs = (new.cause, new.kind, new.status) != (old.cause, old.kind, old.status)
+    differs = any(getattr(new, name) != getattr(old, name) for name in ("cause", "kind", "status", "what_changed"))
     return IncidentChange.UPDATED if grew_tenfold or new_variant or differs else None

@@ -12,21 +12,29 @@ from coroner.incidents.totals import totals_of
 from coroner.model.causes import VAGUE, Action
 from coroner.model.incidents import Incident, IncidentKind, IncidentStatus, Outage, Severity
 from coroner.model.platform import OutageWords
+from coroner.model.settings import Waits
+
+_TRIPPED_WITHIN = 600  # of the failure that leads to it
 
 
-def hold(outage: Outage, drafts: list[Draft], new_id: Callable[[Key], str]) -> None:
+def hold(outage: Outage, drafts: list[Draft], new_id: Callable[[Key], str], waits: Waits, now: float) -> None:
     """Mark the draft that holds the outage, adding one if no failures account for it. Its effects merge into that."""
     holders = [each for each in drafts if each.is_open and each.incident.kind == outage.kind]
     behind = _behind(outage, drafts, holders)
     holder = behind[0] if behind else _of_its_own(outage, drafts, new_id)
-    holder.outage = outage
+    before = max((each.incident for each in (*holders, holder)), key=lambda each: each.outage_at or 0)
+    told_at = before.outage_at or outage.since
+    spread = not set(outage.queues) <= set(before.outage_queues) and now > told_at + waits.incident_quiet
+    holder.outage, holder.worsened = outage, before.outage_at is not None and (spread or outage.since > told_at)
     holder.incident = replace(
-        holder.incident, kind=outage.kind, status=IncidentStatus.OPEN, outage_remedy=outage.remedy
+        holder.incident,
+        kind=outage.kind,
+        status=IncidentStatus.OPEN,
+        outage_remedy=outage.remedy,
+        outage_at=now if holder.worsened else told_at,
+        outage_queues=outage.queues,
     )
-    effects = Counter(map(key_of_summary, outage.effects))
-    caused = [
-        each for each in drafts if each.is_open and 0 < each.totals.cases <= effects[each.key] and not each.outage
-    ]
+    caused = [each for each in drafts if each.is_open and not each.outage and _follows_from(outage, each.incident)]
     holder.inherits_page |= any(each.incident.has_paged for each in (*holders, *behind, *caused))
     for each in caused:
         each.merge_into(holder, "its failures follow from that outage")
@@ -39,22 +47,32 @@ def hold(outage: Outage, drafts: list[Draft], new_id: Callable[[Key], str]) -> N
             each.merge_into(holder, f"the outage is put down to {holder.incident.cause}")
 
 
+def _follows_from(outage: Outage, incident: Incident) -> bool:
+    if incident.role or not incident.case_count or (outage.queues and not set(incident.queues) <= set(outage.queues)):
+        return False
+    return any(
+        each.since <= incident.first_seen and incident.last_seen <= each.until
+        for each in outage.effects
+        if each.cause == incident.cause and each.stage in (None, incident.stage)
+    )
+
+
 def _behind(outage: Outage, drafts: Sequence[Draft], holders: Sequence[Draft]) -> list[Draft]:
     """The incidents of the failures that led to the outage, the best to hold it first."""
     members = Counter(map(key_of_summary, outage.members))
-    most = max(members.values(), default=0)
+    found = [
+        each
+        for each in drafts
+        if each.key.kind == IncidentKind.FAILURES and each.totals.cases and (members[each.key] or each in holders)
+        if each.is_open
+        or (each.incident.status == IncidentStatus.QUIET and each.incident.active_at >= outage.since - _TRIPPED_WITHIN)
+    ]
+    most = max((members[each.key] for each in found), default=0)
 
     def rank(draft: Draft) -> tuple[bool, bool, bool, int, str]:
         named = draft.incident.cause not in VAGUE and 2 * members[draft.key] >= most
         return named, draft in holders, draft.incident.has_paged, members[draft.key], draft.incident.id
 
-    live = (IncidentStatus.OPEN, IncidentStatus.QUIET)
-    found = [
-        each
-        for each in drafts
-        if each.key.kind == IncidentKind.FAILURES and each.incident.status in live and each.totals.cases
-        if members[each.key] or each in holders
-    ]
     return sorted(found, key=rank, reverse=True)
 
 

@@ -20,9 +20,11 @@ _MOST_OTHERS = 5
 
 
 def grade(
-    drafts: Sequence[Draft], last: LastPage, mutes: Sequence[Mute], settings: Settings, installed_at: float
+    drafts: Sequence[Draft], last: LastPage, mutes: Sequence[Mute], settings: Settings, installed_at: float, now: float
 ) -> Draft | None:
-    """Raise the severities of one fleet's open incidents, which never fall. Gives the one that pages now, if any."""
+    """Raise the severities of a fleet's open incidents, which never fall. Gives one that pages for the whole fleet."""
+    for each in drafts:  # the failures that made it worse may just have paged
+        each.worsened &= last.incident_id == each.incident.id or now > last.at + settings.waits.incident_quiet
     tickets = [each for each in drafts if each.is_open and each.incident.severity != Severity.PAGE]
     undecided = []
     for each in tickets:
@@ -34,11 +36,12 @@ def grade(
         each.inherits_page &= each.incident.severity == Severity.PAGE
         undecided += [] if severity else [each]
 
-    heard = [each for each in tickets if not is_muted(mutes, each.incident.fleet, *causes_of(each.incident))]
+    heard = [each for each in drafts if not is_muted(mutes, each.incident.fleet, *causes_of(each.incident))]
     for each in undecided:
         if each not in heard:
             _page_for_numbers([each], last)
-    ringing = next((each for each in heard if each.incident.severity == Severity.PAGE and not each.inherits_page), None)
+    outages = [each for each in heard if each.outage and each.incident.severity == Severity.PAGE]
+    ringing = next((each for each in outages if each.worsened or (each in tickets and not each.inherits_page)), None)
     return ringing or _page_for_numbers([each for each in undecided if each in heard], last)
 
 

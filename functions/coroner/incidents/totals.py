@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from coroner.incidents.traits import traits_of
+from coroner.incidents.traits import VERSIONS, traits_of
 from coroner.model.base import epoch
 from coroner.model.cases import Summary, key_for
 from coroner.model.totals import Member, Share, Totals
@@ -69,7 +69,12 @@ def updated(totals: Totals, old: Iterable[Member], new: Iterable[Member]) -> Tot
     signed = [*((-1, share) for share in before.values() if share), *((1, share) for share in added)]
     moved = ((each.went_to, was.nodes) for each in new if each.went_to and (was := before.get(each.case_id)))
     variants = _plus(totals.variants, ((each.variant, n) for n, each in signed), _MOST_VARIANTS)
-    launches = filter(None, [totals.first_launch, *(share.launched_at for share in added)])
+    launches = [
+        (trait, share.launched_at)
+        for share in added
+        for trait in share.traits
+        if share.launched_at and trait.partition("=")[0] in VERSIONS
+    ]
     totals = replace(
         totals,
         cases=totals.cases + sum(sign for sign, _ in signed),
@@ -85,7 +90,7 @@ def updated(totals: Totals, old: Iterable[Member], new: Iterable[Member]) -> Tot
         queues=_plus(totals.queues, ((each.queue, n) for n, each in signed if each.queue)),
         lifetimes=_plus(totals.lifetimes, ((_rounded_up(each.lifetime), n) for n, each in signed if each.lifetime)),
         traits=_plus(totals.traits, ((trait, n) for n, each in signed for trait in each.traits)),
-        first_launch=min(launches, default=None),
+        first_launches=dict(sorted([*totals.first_launches.items(), *launches], key=lambda each: -each[1])),
         first_seen=min([*(share.at for share in added), *([totals.first_seen] if totals.cases else [])], default=0),
         last_seen=max([totals.last_seen, *(share.at for share in added)]),
         joined_at=max([totals.joined_at, *(share.entered for share in added)]),

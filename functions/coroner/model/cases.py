@@ -45,6 +45,8 @@ class Case(Record, frozen=True, kw_only=True):
     """Whether it was judged without a console that Coroner did not get to read."""
     requests: tuple[LaunchRequest, ...] = ()
     """The newest first."""
+    nodes_wanted: int = 0
+    """At once. A job that is retried under other names counts once."""
     faults: tuple[Fault, ...] | None = None
     """None for a launch, and in a case that 0.2.0 stored."""
 

@@ -1,5 +1,7 @@
 """An incident: failures that share a cause in one fleet, and the outage that they led to."""
 
+from math import inf
+
 from coroner.model.base import OpenEnum, Record, Timestamp
 from coroner.model.cases import Summary
 from coroner.model.causes import Action, Cause, Stage
@@ -131,6 +133,9 @@ class Incident(Record, frozen=True, kw_only=True):
     remedy: str
     outage_remedy: str | None = None
     """The part of the remedy that brings a cluster back."""
+    outage_at: float | None = None
+    """When the last outage that it held began, or last spread."""
+    outage_queues: tuple[str, ...] = ()
     action: Action
     case_ids: tuple[str, ...] = ()
     """A sample."""
@@ -139,12 +144,12 @@ class Incident(Record, frozen=True, kw_only=True):
     merged_from: tuple[str, ...] = ()
     muted: bool = False
     """Its last change was not told to anybody."""
-    page_held: bool = False
-    """A mute has held back its page."""
+    page_held: bool | None = None
+    """A mute has held back its page. In a row that does not say, any mute may have."""
 
     @property
     def has_paged(self) -> bool:
-        return self.severity == Severity.PAGE and not self.page_held
+        return self.severity == Severity.PAGE and not (self.muted if self.page_held is None else self.page_held)
 
 
 class LastPage(Record, frozen=True, kw_only=True):
@@ -152,6 +157,15 @@ class LastPage(Record, frozen=True, kw_only=True):
 
     incident_id: str = ""
     at: float = 0
+
+
+class Effect(Record, frozen=True, kw_only=True):
+    """Failures that an outage itself causes. Without a stage, it is those of any."""
+
+    cause: Cause
+    stage: Stage | None = None
+    since: float
+    until: float = inf
 
 
 class Outage(Record, frozen=True, kw_only=True):
@@ -165,8 +179,7 @@ class Outage(Record, frozen=True, kw_only=True):
     cause: Cause
     members: list[Summary]
     """The cases behind it."""
-    effects: list[Summary] = []
-    """The cases that it caused."""
+    effects: tuple[Effect, ...] = ()
     message: str
     remedy: str
     evidence: tuple[Evidence, ...] = ()

@@ -57,10 +57,11 @@ class Totals(Record, frozen=True, kw_only=True, omit_defaults=True):
     lifetimes: dict[int, int] = {}
     traits: dict[str, int] = {}
     """Each of these three holds the number of cases that have a value."""
-    first_launch: float | None = None
+    first_launches: dict[str, float] = {}
+    """By trait, for the images and template versions."""
     first_seen: float = 0
     last_seen: float = 0
     joined_at: float = 0
     active_at: float = 0
-    """A case that leaves does not take these five times with it."""
+    """A case that leaves does not take these times with it."""
     sample: tuple[Member, ...] = ()

@@ -42,7 +42,7 @@ class Details:
         if incident.revision or totals.cases > 1:
             # The command names one node of many, or a name that may have passed to another by now.
             incident = replace(incident, remedy=without_drain(incident.remedy))
-        if not cases or incident.status != IncidentStatus.OPEN or not (incident.fleet or totals.cases > 1):
+        if not cases or not (incident.fleet or totals.cases > 1):
             return incident
         # A node that is younger than the failed ones became may be about to fail too.
         launched_by = context.now() - min(incident.longest_life, context.settings.waits.short_life)
@@ -51,7 +51,7 @@ class Details:
             sick = ledgers.still_open(context, incident)
             healthy = [each for each in healthy if Subject.INSTANCE.of(each.id) not in sick]
         incident = replace(incident, in_common=tuple(distinctive(totals.traits, healthy)))
-        if not incident.fleet:
+        if not incident.fleet or incident.status != IncidentStatus.OPEN:
             return incident
         updates = [each.at for each in self.updates if each.fleet == incident.fleet]
         good = good_launches(context.store, incident.fleet)

@@ -57,9 +57,9 @@ def update_incidents(context: Context, installed_at: float) -> None:
             fleet(name).latest.append(summary)
     for monitor, state in states:
         for outage in monitor.outages(state, lambda since, until: list(troubles(store, since, until))):
-            fleet(outage.fleet).outages.append(outage)
+            fleet(outage.fleet).outages.append(replace(outage, message=context.redactor.redact_further(outage.message)))
 
-    for name in sorted(fleets, key=lambda name: name or ""):
+    for name in sorted(fleets, key=lambda name: (name is None, name)):  # cases leave no fleet for one that must exist
         fleets[name].update()
     quiet_checked_at = now if check_quiet else cursor.quiet_checked_at
     save_incident_cursor(store, IncidentCursor(read_until=now, quiet_checked_at=quiet_checked_at))
@@ -80,7 +80,7 @@ class _Fleet:
         """Each step may be repeated, so a sweep that dies leaves the next one to finish it."""
         context, drafts = self.context, self._counted()
         for outage in self.outages:
-            outages.hold(outage, drafts, self._next_id)
+            outages.hold(outage, drafts, self._next_id, context.settings.waits, context.now())
         for each in [each for each in drafts if each.is_open and not each.outage]:
             if each.key.kind == IncidentKind.FAILURES and not each.incident.case_count and each.totals.went_to:
                 lifecycle.emptied(each, lambda tag: self._draft_under(tag, drafts))
@@ -100,7 +100,7 @@ class _Fleet:
 
     @cached_property
     def _rows(self) -> dict[str, Row[Commit[Incident]]]:
-        """By tag, the last incident of each key that may change."""
+        """By tag, the last incident of each key that may change, or that a case has left."""
         behind = {key_of_summary(case) for each in self.outages for case in each.members}
         keys = {
             *self._changed,
@@ -111,7 +111,7 @@ class _Fleet:
         tags = {*(key.tag for key in keys), *(tag_in(each.id) for each in self.tracked)}
         tags.update(tag for each in self.latest for tag in each.left)
         rows = {tag: latest_incident(self.context.store, tag) for tag in sorted(tags)}
-        return {tag: row for tag, row in rows.items() if row and row.value.state.fleet == self.name}
+        return {tag: row for tag, row in rows.items() if row}
 
     @cached_property
     def _changed(self) -> dict[Key, list[Summary]]:
@@ -122,7 +122,8 @@ class _Fleet:
         """By key, its incidents, the one that carries on first. 0.2.0 had one for each fingerprint."""
         found: dict[Key, list[Incident]] = {}
         for row in self._rows.values():
-            found.setdefault(key_of(row.value.state), []).append(row.value.state)
+            if row.value.state.fleet == self.name:
+                found.setdefault(key_of(row.value.state), []).append(row.value.state)
         for alike in found.values():
             alike.sort(key=lambda each: (each.status != IncidentStatus.OPEN, not each.has_paged, each.id))
         return found
@@ -135,7 +136,7 @@ class _Fleet:
 
     def _counted(self) -> list[Draft]:
         paged = {
-            key.tag for key, (last, *_) in self._stored.items() if last.status == IncidentStatus.OPEN and last.has_paged
+            key_of(row.value.state).tag for row in self._rows.values() if row.value.open and row.value.state.has_paged
         }
         keys = sorted({*self._stored, *self._changed}, key=lambda key: key.tag)
         return [draft for key in keys for draft in self._drafts(key, paged - {key.tag})]
@@ -161,7 +162,9 @@ class _Fleet:
             self._count(drafts[0], [], paged)  # it may be what the outage came of
         if joining:
             new = Draft(key, opened_by(joining, self._next_id(key), after or 0))
-            self._count(new, joining, paged)
+            if drafts and drafts[0].incident.status == IncidentStatus.SUPERSEDED:
+                ledgers.carry_over(self.context, drafts[0].incident, new.incident)
+            self._count(new, changed, paged)
             if new.totals.cases:
                 yield new
 
@@ -190,7 +193,7 @@ class _Fleet:
     def _grade(self, drafts: Sequence[Draft]) -> None:
         context, store = self.context, self.context.store
         page = page_row(store, self.name)
-        paging = grade(drafts, page.value, mutes(store), context.settings, self.installed_at)
+        paging = grade(drafts, page.value, mutes(store), context.settings, self.installed_at, context.now())
         if paging and not store.advance(page.revised(LastPage(incident_id=paging.incident.id, at=context.now()))):
             raise Unavailable("another sweep changed an incident")
 
@@ -202,7 +205,7 @@ class _Fleet:
         if row and not (listed or row.value.open) and draft.incident == row.value.state:
             return
         new = lifecycle.aged(draft.incident, lambda: self.details.healthy(draft.incident), waits, context.now())
-        change = lifecycle.change_between(row.value.state if row else None, new, inherits_page=draft.inherits_page)
+        change = lifecycle.change_between(row.value.state if row else None, new, draft)
         if change:
             new = self.details.added(new, draft)
         if (

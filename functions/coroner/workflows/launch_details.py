@@ -41,7 +41,7 @@ class LaunchDetails:
             for each in types:
                 if quota := quota_for(each, spot=verdict.cause == Cause.SPOT_QUOTA):
                     by_quota.setdefault(quota, []).append(each)
-            quotas = [self._numbers(*each, verdict.node_count) for each in islice(by_quota.items(), _MOST_QUOTAS)]
+            quotas = [self._numbers(*each, case.nodes_wanted) for each in islice(by_quota.items(), _MOST_QUOTAS)]
             return replace(case, verdict=with_quotas(verdict, quotas))
         if verdict.cause == Cause.INSUFFICIENT_CAPACITY or verdict.error_code == "Unsupported":
             zones = {each: self._ask(DAY, self._ports.limits.zones, each) for each in types[:_MOST_TYPES]}

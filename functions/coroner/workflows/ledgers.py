@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import islice
+from math import inf
 
 from msgspec.structs import replace
 
@@ -29,12 +30,12 @@ def count(
 ) -> Totals:
     """The incident's totals, once they count these revisions of cases that are in it, or may have been.
 
-    `paged` has the tags of the fleet's open incidents that have paged.
+    `paged` has the tags of the open incidents that have paged.
     """
     store, key = context.store, key_of(incident)
 
     def belongs(summary: Summary) -> bool:
-        return troubled(summary) and key_of_summary(summary) == key and summary.entered > incident.after
+        return troubled(summary) and key_of_summary(summary) == key
 
     def member(each: Summary) -> Member:
         if belongs(each):
@@ -43,11 +44,7 @@ def count(
         return Member(case_id=each.case_id, subject=each.subject, revision=each.revision, share=None, went_to=went_to)
 
     def entered(row: Row[Ledger], summaries: Iterable[Summary], *, complete: bool) -> Row[Ledger]:
-        for batch in batched(summaries, _AT_ONCE):
-            widest = max(1, *(len(each.node_keys) + len(each.job_keys) for each in batch))
-            for part in batched(batch, _KEYS_AT_ONCE // widest):
-                row = _enter(context, row, list(map(member, part)), complete=complete)
-        return row
+        return _enter_all(context, row, map(member, summaries), incident.after, complete=complete)
 
     row = ledger_row(store, incident)
     if incident.revision and not row.value.complete:  # it was opened by a release that kept no ledger
@@ -57,6 +54,17 @@ def count(
         entered(row, changed, complete=True)
         row = ledger_row(store, incident)  # afresh: another sweep may have counted these
     return _with_full_sample(context, row)
+
+
+def carry_over(context: Context, old: Incident, new: Incident) -> None:
+    """Count in an incident the cases that are not final in the one that it supersedes: their nodes are still sick."""
+    store, row = context.store, ledger_row(context.store, new)
+    carried = (
+        replace(each, share=replace(each.share, paged=False))
+        for each in ledgers.members(store, ledger_row(store, old))
+        if each.share and not each.share.final
+    )
+    _enter_all(context, row, carried, -inf, complete=True)
 
 
 def close(context: Context, incident: Incident) -> None:
@@ -74,15 +82,29 @@ def still_open(context: Context, incident: Incident) -> set[str]:
     return {each.subject for each in members if each.share and not each.share.final}
 
 
-def _enter(context: Context, row: Row[Ledger], members: Sequence[Member], *, complete: bool) -> Row[Ledger]:
+def _enter_all(
+    context: Context, row: Row[Ledger], members: Iterable[Member], after: float, *, complete: bool
+) -> Row[Ledger]:
+    for batch in batched(members, _AT_ONCE):
+        widest = max([1, *(len(each.share.node_keys) + len(each.share.job_keys) for each in batch if each.share)])
+        for part in batched(batch, _KEYS_AT_ONCE // widest):
+            row = _enter(context, row, part, after, complete=complete)
+    return row
+
+
+def _enter(
+    context: Context, row: Row[Ledger], members: Sequence[Member], after: float, *, complete: bool
+) -> Row[Ledger]:
     latest = {each.case_id: each for each in sorted(members, key=lambda each: each.revision)}
     known = ledgers.counted(context.store, row, latest)
     new = {name: each for name, each in latest.items() if name not in known or known[name].revision < each.revision}
+    for name, each in list(new.items()):
+        if each.share and name in known and (was := known[name].share):
+            new[name] = replace(each, share=replace(each.share, paged=was.paged))  # settled as the case comes
+        elif each.share and each.share.entered <= after:
+            del new[name]  # it is an earlier incident's
     if not new:
         return row
-    for name, each in new.items():  # whether a case came from a page is settled as it comes
-        if each.share and name in known and (was := known[name].share):
-            new[name] = replace(each, share=replace(each.share, paged=was.paged))
     recent = row.value.recent
     if len(recent) + len(new) > _MOST_RECENT:
         context.ports.runtime.each(partial(ledgers.file_member, context.store, row), recent)

@@ -29,17 +29,17 @@ def publish(
             revision=incident.revision + 1,
             change=change,
             announced_count=max(incident.announced_count, incident.node_count),
-            announced_variants=max(incident.announced_variants, incident.variant_count),
+            announced_variants=max(1, incident.variant_count),
         )
         shown = with_names_hidden(incident, context.redactor)
         detail = event_of(shown, context.registry, context.settings, context.now())
         events = (Outgoing.of(detail_type_of(change), detail),)
     # An incident that outlasts its mute is sent when the mute ends.
-    notified = IncidentChange.OPENED if incident.muted and is_open else change
+    held = not incident.has_paged or change in _RINGING
+    notified = (IncidentChange.OPENED if held else IncidentChange.UPDATED) if incident.muted and is_open else change
     if notified and notified != IncidentChange.SUPERSEDED:  # the new incident's message says it all
         muted = is_muted(mutes(context.store), incident.fleet, *causes_of(incident))
-        held = incident.page_held or (change in _RINGING and incident.severity == Severity.PAGE)
-        incident = replace(incident, muted=muted, page_held=muted and held)
+        incident = replace(incident, muted=muted, page_held=muted and held and incident.severity == Severity.PAGE)
         notifications = () if muted else (_notification(context, incident, notified),)
     if old and old.value.state == incident:
         deliver(context, old)  # a page that the last sweep could not send should not wait to be overdue

@@ -3,9 +3,10 @@
 from coroner.model.base import iso
 from coroner_sandbox.cluster_logs import VCPU_LIMIT
 from tests.platforms.ec2.events import ICE, envelope, message
-from tests.simulation.cluster import RESOURCE
+from tests.simulation.cluster import RESOURCE, SHUTDOWN
+from tests.simulation.on_call.blame import XID_79, explained, fail_job
 from tests.simulation.on_call.pages import UNNAMED, fail_action, protect
-from tests.simulation.on_call.shift import BOOTED, MINUTE, REGION, story
+from tests.simulation.on_call.shift import BOOTED, MINUTE, REGION, LaggingCluster, story
 
 
 @story()
@@ -87,3 +88,78 @@ def capacity_block_ends(shift):
     assert [node["name"] for node in event["nodes"]] == [RESOURCE.node_name(number) for number in (1, 2, 3)]
     assert ([job["id"] for job in event["jobs"]], event["termination-time"]) == (["7"], iso(at + 600))
     assert [each.attributes["severity"] for each in shift.messages()] == ["ticket"]
+
+
+def summary_of(shift, job):
+    return shift.coroner("why", str(job))["summary"]
+
+
+@story()
+def a_later_attempt_fails_by_itself(shift):
+    faulty, sound = (shift.cluster.launch(shift.start, job=job, output=BOOTED) for job in (7, 1))
+    shift.cluster.syslog(shift.start + 600, faulty, f"kernel: {XID_79}")
+    shift.ship(shift.logs.job_completed(shift.start + 604, 7, "WEXITSTATUS 1"))
+    fail_job(shift, 7, sound, shift.start + 900, shift.start + 1200, "OOM failure")
+    shift.run_until(25)
+    assert "Its last attempt failed by itself: it ran out of memory" in summary_of(shift, 7)
+
+
+@story()
+def cancelled_and_requeued(shift):
+    def log(job, *lines):
+        shift.ship(shift.logs.job_submitted(shift.start + 10, job))
+        shift.ship(shift.logs.slurmctld(shift.start + 500, *(each.format(f"JobId={job}") for each in lines)))
+
+    fail_action(shift, UNNAMED)
+    protect(shift, 5, 30, 15)
+    done = "_job_complete: {} done"
+    log(70, "_job_complete: {} WEXITSTATUS 1", "_job_complete: requeue {} per user/system request", done)
+    log(71, "Requeuing {}")
+    log(72, "_slurm_rpc_kill_job: REQUEST_KILL_JOB {}_[1-5] uid 1000")
+    log(73, "_job_complete: {} WTERMSIG 126", "_job_complete: {} cancelled by interactive user", done)
+    log(74, "_kill_dependent: Job dependency can't be satisfied, cancelling {}")
+    log(75, "job_signal: 9 of pending {} successful")
+    log(76, "_job_complete: {} WTERMSIG 126", "_job_complete: {} cancelled by node failure", done)
+    log(80, "_job_complete: {}_1(81) WEXITSTATUS 0", "_job_complete: {}_1(81) done")
+    shift.run_until(14)
+    assert all("protected mode" in summary_of(shift, job) for job in (70, 71))
+    assert {summary_of(shift, job) for job in (72, 73, 74, 75)} == {"No node failure is known to have hit it."}
+    assert summary_of(shift, 76) == "It was ended for the failure of a node; no verdict says why."
+    assert "such as 80_1" in summary_of(shift, 80)
+
+
+@story()
+def why_and_explain_agree(shift):
+    reclaimed, slow = (shift.cluster.launch(shift.start, job=job, output=BOOTED) for job in (7, 8))
+    shift.ship(shift.logs.job_completed(shift.start + 590, 7, "WTERMSIG 15"))
+    shift.fleet.terminate(shift.start + 600, reclaimed.id, code="Server.SpotInstanceTermination", last_words=SHUTDOWN)
+    shift.fleet.impair(shift.start + 400, slow.id, ["performance"])
+    shift.ship(shift.logs.job_completed(shift.start + 900, 8, "WEXITSTATUS 1"))
+    shift.run_until(25)
+    assert "so resubmit it" in summary_of(shift, 7)
+    assert summary_of(shift, 8).startswith("It failed by itself")
+
+
+@story()
+def the_same_name_in_another_cluster(shift):
+    other = LaggingCluster(shift.world, "dev")
+    faulty, sound = (
+        shift.cluster.launch(shift.start, job=1, output=BOOTED),
+        other.launch(shift.start, job=7, output=BOOTED),
+    )
+    shift.cluster.syslog(shift.start + 600, faulty, f"kernel: {XID_79}")
+    other.ship(other.logs.job_completed(shift.start + 900, 7, "WEXITSTATUS 1"))
+    shift.run_until(20)
+    assert sound.name == faulty.name
+    assert explained(shift, 7, sound, shift.start + 180, shift.start + 900) == ("job", False, None)
+
+
+@story()
+def retries_need_no_more_quota(shift):
+    for attempt in range(4):
+        names = [RESOURCE.node_name(2 * attempt + each) for each in (1, 2)]
+        shift.ship(shift.logs.launch_failed(shift.start + 60 + attempt * 150, RESOURCE, names, 7, VCPU_LIMIT))
+    shift.run_until(15)
+    launches = shift.world.events("Launch Failed")
+    assert max(each["node-count"] for each in launches) == 8
+    assert {quota["needed"] for each in launches for quota in each["quotas"]} - {None} == {416}

@@ -4,7 +4,7 @@ import tempfile
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from coroner_sandbox.cluster_logs import ClusterLogs, Node
+from coroner_sandbox.cluster_logs import ClusterLogs, Line, Node
 from tests.simulation.cluster import HEALTHY, SHUTDOWN
 from tests.simulation.on_call.shift import BOOTED, MINUTE, story
 
@@ -129,6 +129,23 @@ def login_node_fails(shift):
     shift.run_until(15)
     assert_lustre_failure(shift, node, "login")
     assert [each.subject for each in shift.messages()] == ["[ticket] 1 login node failed in prod: shared-storage-mount"]
+
+
+@story()
+def a_failure_that_chef_ignores(shift):
+    head = create_cluster(shift, fails=False)
+    lines = [
+        "    Error executing action `run` on resource 'execute[optional]'",
+        "    Expected process to exit with [0], but received '1'",
+        "[2026-12-25T10:04:21+00:00] ERROR: execute[optional] (site::config line 12) had an error: Expected process "
+        "to exit with [0], but received '1'; ignore_failure is set, continuing",
+        "  * execute[install] action run",
+    ]
+    shift.ship(
+        [Line(shift.start + 100 + number / 100, head.stream("chef-client"), each) for number, each in enumerate(lines)]
+    )
+    shift.run_until(20)
+    assert not shift.messages()
 
 
 @story()

@@ -65,14 +65,17 @@ class Shift:
         events = [each for each in self.world.events() if each.get("instance", {}).get("id") == instance_id]
         return max(events, key=lambda each: each["revision"], default=None)
 
-    def coroner(self, *arguments):
-        """The command's last line of JSON."""
+    def says(self, *arguments):
         out, err = io.StringIO(), io.StringIO()
         captured = SimpleNamespace(readouterr=lambda: SimpleNamespace(out=out.getvalue(), err=err.getvalue()))
         with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
-            done = command_for(self.world, patch, captured)(*arguments, "--json")
+            done = command_for(self.world, patch, captured)(*arguments)
         assert done.code == 0, done.err
-        return json.loads(done.out.splitlines()[-1])
+        return done.out
+
+    def coroner(self, *arguments):
+        """The command's last line of JSON."""
+        return json.loads(self.says(*arguments, "--json").splitlines()[-1])
 
     def check(self):
         events = self.world.ports.bus.events

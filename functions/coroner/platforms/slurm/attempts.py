@@ -7,7 +7,15 @@ from typing import TypeVar
 
 from coroner.model.causes import Fate
 from coroner.model.facts import Fact, only
-from coroner.platforms.slurm.facts import JobEnded, JobFailed, JobLostNode, JobStarted, JobSubmitted, JobSurvived
+from coroner.platforms.slurm.facts import (
+    JobEnded,
+    JobFailed,
+    JobLostNode,
+    JobStarted,
+    JobSubmitted,
+    JobSurvived,
+    PartsCancelled,
+)
 
 F = TypeVar("F", bound=Fact)
 
@@ -43,12 +51,19 @@ def failure_of(facts: Sequence[Fact], since: float, until: float = inf) -> JobFa
 
 
 def last_failure(facts: Sequence[Fact]) -> JobFailed | None:
-    return failure_of(facts, max((each.at for each in only(JobStarted, facts)), default=-inf))
+    """Of the last attempt, which follows the last requeue even if its start was not logged."""
+    starts = [*(each.at for each in only(JobStarted, facts)), *(at + ONE_EVENT for at in requeues_of(facts))]
+    return failure_of(facts, max(starts, default=-inf))
+
+
+def requeues_of(facts: Sequence[Fact]) -> list[float]:
+    lost = [loss.at for loss in only(JobLostNode, facts) if loss.fate == Fate.REQUEUED]
+    return lost + [end.at for end in only(JobEnded, facts) if end.requeued]
 
 
 def waiting_since(facts: Sequence[Fact]) -> float | None:
     """When the job last went into the queue, if no start or end has been logged since."""
-    requeues = [loss.at for loss in only(JobLostNode, facts) if loss.fate == Fate.REQUEUED]
+    requeues = requeues_of(facts)
     if (queued := max([*requeues, *(each.at for each in only(JobSubmitted, facts))], default=None)) is None:
         return None
     ends = only(JobEnded, without_answered_requests(facts))
@@ -56,7 +71,8 @@ def waiting_since(facts: Sequence[Fact]) -> float | None:
     over = any(
         end.at >= queued and (end.requested or queued not in requeues or end.at > queued + ONE_EVENT) for end in ends
     )
-    return None if over or any(start.at >= queued for start in only(JobStarted, facts)) else queued
+    moved = any(isinstance(each, JobStarted | PartsCancelled) and each.at >= queued for each in facts)
+    return None if over or moved else queued
 
 
 def whole_of(job_id: str) -> str:

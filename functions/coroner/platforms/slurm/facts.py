@@ -124,6 +124,7 @@ class Failing(StrEnum):
     SIGNAL = "signal"
     OUT_OF_MEMORY = "out-of-memory"
     TIME_LIMIT = "time-limit"
+    NODE = "node"
 
 
 class JobFact(Fact, frozen=True, kw_only=True):
@@ -144,7 +145,7 @@ class JobSubmitted(JobFact, frozen=True, kw_only=True, tag="job-submitted"):
 
 
 class PartStarted(JobFact, frozen=True, kw_only=True, tag="part-started"):
-    """A task of the array started, or a component of the heterogeneous job. Each has an id of its own."""
+    """A task of the array, or a component of the heterogeneous job, started or ended. Each has an id of its own."""
 
     part_id: Id
 
@@ -167,6 +168,11 @@ class JobEnded(JobFact, frozen=True, kw_only=True, tag="job-ended"):
 
     requested: bool = False
     """Only the request was logged, which reads the same for `scancel` and for `scancel --signal`."""
+    requeued: bool = False
+
+
+class PartsCancelled(JobFact, frozen=True, kw_only=True, tag="parts-cancelled"):
+    """Several tasks of the array were, or all."""
 
 
 class JobFailed(JobFact, frozen=True, kw_only=True, tag="job-failed"):

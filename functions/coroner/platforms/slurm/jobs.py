@@ -9,7 +9,14 @@ from coroner.model.causes import Fate
 from coroner.model.facts import Fact, Found, Lookup, only
 from coroner.model.stretches import stretch_of
 from coroner.model.verdicts import JobHit
-from coroner.platforms.slurm.attempts import ONE_EVENT, attempt_at, failure_of, whole_of, without_answered_requests
+from coroner.platforms.slurm.attempts import (
+    ONE_EVENT,
+    attempt_at,
+    failure_of,
+    requeues_of,
+    whole_of,
+    without_answered_requests,
+)
 from coroner.platforms.slurm.facts import (
     Allocation,
     Failing,
@@ -57,7 +64,8 @@ def jobs_failed_on(node: SlurmLife, since: float, until: float | None, lookup: L
         failure = failure_of(history, given.at, min(moved_at, until or inf))
         if failure and failure.at >= since and failure.how != Failing.OUT_OF_MEMORY:
             attempt = None if history.cut else attempt_at(given.at, history)
-            hits.append(JobHit(id=given.job_id, attempt=attempt, fate=Fate.FAILED))
+            requeued = any(0 <= at - failure.at <= ONE_EVENT for at in requeues_of(history))
+            hits.append(JobHit(id=given.job_id, attempt=attempt, fate=Fate.REQUEUED if requeued else Fate.FAILED))
     return hits
 
 

@@ -18,6 +18,7 @@ from coroner.platforms.slurm.facts import (
     JobSurvived,
     MessageKind,
     NodeMessage,
+    PartsCancelled,
     PartStarted,
 )
 from coroner.platforms.slurm.lines import LineFormat, SplitLine
@@ -28,17 +29,23 @@ _JOB = rf"JobId=(?P<job>{JOB_ID.pattern})(?:\(\d+\))?(?: SLUID=\S+)?"  # in 7_3(
 _HOSTS = r"(?P<hosts>[\w,.\[\]-]+)"
 _NAME = r"(?P<name>[\w.-]+)"
 _NUMBER = r"(?P<number>[1-9]\d{0,2})\b"
+_SIGNAL = r"(?P<number>[1-9]\d?)\b"  # 126 is how Slurm prints that there is no status
 _STARTED = rf"(?:\w+: ){{0,2}}Started {_JOB} in \S+ on {_HOSTS}"  # behind its function, and from 26.05 `HETJOB: `
-_SIGNALLED = rf"\d+ of (?:running|suspended|configuring|requeuing) {_JOB} successful(?: 0x(?P<state>[0-9a-f]+)|$)"
+_SIGNALLED = (
+    rf"\d+ of (?:pending|running|suspended|configuring|requeuing) {_JOB} successful(?: 0x(?P<state>[0-9a-f]+)|$)"
+)
 _BASE_STATE, _RUNNING = 0xFF, 1
 
 
 def _started(line: SplitLine, match: re.Match[str]) -> list[Fact]:
     at, group, job_id = line.at, line.group, match["job"]
     shares = [Allocation(at=at, group=group, job_id=job_id, name=name) for name in expand(match["hosts"])]
-    whole = whole_of(job_id)
-    parts = [PartStarted(at=at, group=group, job_id=whole, part_id=job_id)] if whole != job_id else []
-    return [JobStarted(at=at, group=group, job_id=job_id, hosts=match["hosts"]), *parts, *shares]
+    return [JobStarted(at=at, group=group, job_id=job_id, hosts=match["hosts"]), *_part(line, match), *shares]
+
+
+def _part(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
+    if (whole := whole_of(match["job"])) != match["job"]:
+        yield PartStarted(at=line.at, group=line.group, job_id=whole, part_id=match["job"])
 
 
 def _submitted(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
@@ -57,6 +64,18 @@ def _failed(how: Failing) -> Reader:
 
 def _ended(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
     yield JobEnded(at=line.at, group=line.group, job_id=match["job"])
+
+
+def _completed(line: SplitLine, match: re.Match[str]) -> list[Fact]:
+    return [*_ended(line, match), *_part(line, match)]  # its start may not have been logged
+
+
+def _requeued(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
+    yield JobEnded(at=line.at, group=line.group, job_id=match["job"], requeued=True)
+
+
+def _parts_cancelled(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
+    yield PartsCancelled(at=line.at, group=line.group, job_id=match["job"])
 
 
 def _kill_requested(line: SplitLine, match: re.Match[str]) -> Iterator[Fact]:
@@ -102,17 +121,21 @@ PARSERS = (
     _slurm("sched: ", rf"(?:Allocate|_slurm_rpc_allocate_\w+:?) {_JOB} NodeList={_HOSTS}", _started, " NodeList="),
     _slurm("sched/backfill: ", _STARTED, _started, "Started JobId"),
     _slurm("backfill: ", _STARTED, _started, "Started JobId"),
-    _slurm("_job_complete: ", rf"{_JOB} done", _ended, "_job_complete"),
+    _slurm("_job_complete: ", rf"{_JOB} done", _completed, "_job_complete"),
+    _slurm("_job_complete: ", rf"requeue {_JOB} ", _requeued, "_job_complete"),
+    _slurm("_job_complete: ", rf"{_JOB} cancelled by node failure", _failed(Failing.NODE), "_job_complete"),
     _slurm("_job_complete: ", rf"{_JOB} WEXITSTATUS {_NUMBER}", _failed(Failing.STATUS), "_job_complete"),
-    _slurm("_job_complete: ", rf"{_JOB} WTERMSIG {_NUMBER}", _failed(Failing.SIGNAL), "_job_complete"),
+    _slurm("_job_complete: ", rf"{_JOB} WTERMSIG {_SIGNAL}", _failed(Failing.SIGNAL), "_job_complete"),
     _slurm("_job_complete: ", rf"{_JOB} OOM failure", _failed(Failing.OUT_OF_MEMORY), "_job_complete"),
     _slurm("Time limit exhausted for ", _JOB, _ended, "exhausted for Job"),
     _slurm("Time limit exhausted for ", _JOB, _failed(Failing.TIME_LIMIT), "exhausted for Job"),
     _slurm("_slurm_rpc_kill_job: ", rf"REQUEST_KILL_JOB {_JOB} uid \d+$", _kill_requested, "KILL_JOB "),
+    _slurm("_slurm_rpc_kill_job: ", r"REQUEST_KILL_JOB JobId=(?P<job>\d+)_[\[*]", _parts_cancelled, "KILL_JOB "),
+    _slurm("_kill_dependent: ", rf".* cancelling {_JOB}", _ended, "_kill_dep"),
     _slurm("_slurm_rpc_kill_job: ", rf"job_str_signal\(\) uid=\d+ {_JOB} sig=", _survived, "job_str_signal"),
     _slurm("job_signal: ", _SIGNALLED, _signalled, "job_signal: "),
     _slurm("preempted ", rf"{_JOB} has been (?:killed|requeued)", _ended, "preempted Job"),
-    _slurm("Requeuing ", _JOB, _ended, "Requeuing Job"),
+    _slurm("Requeuing ", _JOB, _requeued, "Requeuing Job"),
     _slurm("requeue job ", rf"{_JOB} due to failure of node {_NAME}", _lost(Fate.REQUEUED), "failure of node"),
     _slurm("Killing ", rf"{_JOB} on failed node {_NAME}", _lost(Fate.KILLED), "failed node"),
     _slurm("Killing ", rf"{_JOB} on DOWN node {_NAME}", _lost(Fate.KILLED), "on DOWN node"),

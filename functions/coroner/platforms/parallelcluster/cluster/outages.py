@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from coroner.model.cases import Summary
 from coroner.model.causes import TROUBLED, Cause, Outcome, Stage
-from coroner.model.incidents import IncidentKind, Outage
+from coroner.model.incidents import Effect, IncidentKind, Outage
 from coroner.model.instance_facts import STOPPING_OR_STOPPED
 from coroner.model.platform import OutageWords, Troubles
 from coroner.platforms.parallelcluster.cluster.changes import recovery_command
@@ -32,18 +32,14 @@ WORDS = {
 
 
 def outages(state: ClusterState, summaries_between: Troubles) -> Iterator[Outage]:
-    silent_since = None if is_stopped_on_purpose(state.fleet_status, state.head_node_state) else state.silent_since
-    if (began := min(filter(None, (state.protected_since, silent_since)), default=None)) is None:
-        return
-    cases = [
-        each
-        for each in summaries_between(began - _LOOK_BACK, began + _LOOK_BACK)
-        if each.cluster_name == state.name and each.outcome in TROUBLED
-    ]
+    def around(since: float) -> list[Summary]:
+        cases = summaries_between(since - _LOOK_BACK, since + _LOOK_BACK)
+        return [each for each in cases if each.cluster_name == state.name and each.outcome in TROUBLED]
+
     if state.protected_since is not None:
-        yield _protected(state, state.protected_since, cases)
-    if silent_since is not None:
-        yield _silent(state, silent_since, cases)
+        yield _protected(state, state.protected_since, around(state.protected_since))
+    if state.silent_since is not None and not is_stopped_on_purpose(state.fleet_status, state.head_node_state):
+        yield _silent(state, state.silent_since, around(state.silent_since))
 
 
 def _protected(state: ClusterState, since: float, cases: Sequence[Summary]) -> Outage:
@@ -65,7 +61,7 @@ def _protected(state: ClusterState, since: float, cases: Sequence[Summary]) -> O
         queues=state.protected_queues,
         cause=cause,
         members=before,
-        effects=[each for each in nodes if each.cause == Cause.SCHEDULER_TERMINATED and abs(each.at - since) <= _LOOPS],
+        effects=(Effect(cause=Cause.SCHEDULER_TERMINATED, since=since - _LOOPS, until=since + _LOOPS),),
         message=f"ParallelCluster has disabled the queues whose nodes fail to bootstrap{queues}.",
         remedy=f"Mend the cause, then run `{recovery_command(state.name)}`.",
         evidence=(state.protected_evidence,) if state.protected_evidence else (),
@@ -88,15 +84,10 @@ def _silent(state: ClusterState, since: float, cases: Sequence[Summary]) -> Outa
         since=since,
         cause=members[-1].cause if members else Cause.HEAD_NODE_UNREACHABLE,
         members=members[-1:],
-        effects=[each for each in cases if each.at >= since and _is_for_want_of_the_daemon(each)],
+        effects=(  # computemgtd shuts nodes down, and slurm_resume refuses to launch any
+            Effect(cause=Cause.HEAD_NODE_UNREACHABLE, since=since),
+            Effect(cause=Cause.SCHEDULER_DAEMON, stage=Stage.LAUNCH, since=since),
+        ),
         message="No node is launched or replaced until it is back.",
         remedy=remedy,
-    )
-
-
-def _is_for_want_of_the_daemon(case: Summary) -> bool:
-    """Whether computemgtd shut the node down, or slurm_resume refused to launch it."""
-    return case.cause == Cause.HEAD_NODE_UNREACHABLE or (case.cause, case.stage) == (
-        Cause.SCHEDULER_DAEMON,
-        Stage.LAUNCH,
     )
