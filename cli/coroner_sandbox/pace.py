@@ -34,6 +34,7 @@ WAITS: dict[str, float] = {
     "steady": 4,
     "launch_quiet": 120,
     "incident_quiet": 300,
+    "patrol": 15,
     "overdue": 8,
 }
 

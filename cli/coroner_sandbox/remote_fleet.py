@@ -1,6 +1,6 @@
 """The fleet inside a running sandbox. `after` is seconds from now, and a negative one lies in the past."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from coroner_sandbox.ec2 import Machine
@@ -49,6 +49,9 @@ class RemoteFleet:
 
     def impair(self, instance_id: str, checks: Sequence[str] = ("instance",), *, after: float = 0) -> None:
         self._ask("impair", instance_id=instance_id, after=after, checks=checks)
+
+    def tag(self, instance_id: str, tags: Mapping[str, str], *, after: float = 0) -> None:
+        self._ask("tag", instance_id=instance_id, after=after, tags=tags)
 
     def write(self, instance_id: str, text: str, *, after: float = 0) -> None:
         self._ask("write", instance_id=instance_id, after=after, text=text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import msgspec
 
@@ -97,6 +97,8 @@ class Wake(Record, frozen=True, kw_only=True, omit_defaults=True):
     subject: str
     urgent: bool = False
     delay: int = 0
+    patrol: bool = False
+    """It asks only for a look at the live console, if the budget is idle."""
     first: bool = False
     """It took the other queue as well, to get ahead of a crowd. Its read is made, whichever queue that is."""
 
@@ -165,6 +167,8 @@ class Ec2(Protocol):
     def in_reservation(self, reservation_id: str) -> Iterator[Snapshot]:
         """The live instances of a Capacity Reservation or a Capacity Block."""
 
+    def running_of_types(self, patterns: Sequence[str]) -> Iterator[Snapshot]: ...
+
     def ended_unasked(self) -> Iterator[Snapshot]:
         """The instances that went down, or are going down, from inside or by an error of EC2's."""
 
@@ -208,6 +212,11 @@ class Limits(Protocol):
         """Those that sell the type, whether or not they have any free."""
 
 
+class Services(Protocol):
+    def read(self, action: str, request: Mapping[str, object]) -> dict[str, Any]:
+        """The reply to a call that IAM knows by this name, or an empty one if what it names does not exist."""
+
+
 class LogGroups(Protocol):
     """A group that has been deleted has no filters and no lines."""
 
@@ -236,3 +245,4 @@ class Ports:
     ec2: Ec2
     node_logs: NodeLogs
     limits: Limits
+    services: Services

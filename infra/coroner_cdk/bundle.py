@@ -17,12 +17,16 @@ from uv import find_uv_bin
 import coroner
 from coroner.logscan.rule_files import read_folder
 from coroner.model.deployment import USER_RULES_FOLDER
+from coroner.platforms import registry
 from coroner_cdk.target import Target
 from coroner_cli.files.decode import decode
 
 PACKAGE = Path(coroner.__file__).parent
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
-SERVICES = frozenset({"cloudwatch", "dynamodb", "ec2", "events", "logs", "s3", "service-quotas", "sns", "sqs", "sts"})
+SERVICES = frozenset(
+    {"cloudwatch", "dynamodb", "ec2", "events", "logs", "s3", "service-quotas", "sns", "sqs", "sts"}
+    | {action.partition(":")[0] for action in registry().actions}
+)
 """The services that the functions call. The models of the others are most of botocore's size."""
 
 

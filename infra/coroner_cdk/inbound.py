@@ -25,6 +25,20 @@ def patterns() -> dict[str, dict[str, Any]]:
     return {_label(source): {"source": [source], "detail-type": kinds} for source, kinds in plain.items()} | found
 
 
+def transformers() -> dict[str, events.CfnRule.InputTransformerProperty]:
+    """By the rule's id, what cuts an event down to the fields that its parser reads."""
+    found = {}
+    for each in registry().events:
+        if each.kept and each.narrowed:
+            detail = ", ".join(f'"{name}": <{name}>' for name in each.kept)
+            head = f'"source": "{each.source}", "detail-type": "{each.detail_type}", "time": <time>'
+            found[f"{_label(each.source)}-{each.narrowed[0]}"] = events.CfnRule.InputTransformerProperty(
+                input_paths_map={"time": "$.time", **{name: f"$.detail.{name}" for name in each.kept}},
+                input_template=f'{{{head}, "detail": {{{detail}}}}}',
+            )
+    return found
+
+
 def _label(source: str) -> str:
     return source.removeprefix("aws.")
 
@@ -34,11 +48,17 @@ class Inbound(Construct):
 
     def __init__(self, scope: Construct, id: str, *, queues: QueueSet) -> None:
         super().__init__(scope, id)
-        target = events.CfnRule.TargetProperty(
-            id="Queue",
-            arn=queues.events.queue_arn,
-            dead_letter_config=events.CfnRule.DeadLetterConfigProperty(arn=queues.failed_events.queue_arn),
-        )
+        failed = events.CfnRule.DeadLetterConfigProperty(arn=queues.failed_events.queue_arn)
+        cutting = transformers()
+
+        def target(label: str) -> events.CfnRule.TargetProperty:
+            return events.CfnRule.TargetProperty(
+                id="Queue",
+                arn=queues.events.queue_arn,
+                input_transformer=cutting.get(label),
+                dead_letter_config=None if label in cutting else failed,  # which would be sent the whole event
+            )
+
         rules = {
             label: events.CfnRule(
                 self,
@@ -46,7 +66,7 @@ class Inbound(Construct):
                 description=f"Brings Coroner: {', '.join(pattern['detail-type'])}"[:512],
                 event_pattern=pattern,
                 state="ENABLED",
-                targets=[target],
+                targets=[target(label)],
             )
             for label, pattern in patterns().items()
         }

@@ -95,6 +95,7 @@ class Permissions:
             *allow("ReadNodeLogs", ["logs:FilterLogEvents"], self._groups(self.readable_groups)),
             *allow("ListLogGroups", ["logs:DescribeLogGroups"], ANY),
             *allow("ReadLimits", _LIMITS, ANY),
+            *allow("AskPlatforms", registry().actions, ANY),
             *self._record(),
             *self._store_consoles(),
             *self._publish(),
@@ -107,6 +108,9 @@ class Permissions:
         return [
             *self._describe_instances(),
             *allow("ReadStatusChecks", ["ec2:DescribeInstanceStatus"], ANY),
+            *allow(
+                "PollPlatforms", [action for each in registry().platforms if each.poll for action in each.actions], ANY
+            ),
             *self._record(),
             *allow("MeasureBacklog", ["sqs:GetQueueAttributes"], self._wake_queues()),
             *self._publish(),

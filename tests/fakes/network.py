@@ -13,6 +13,7 @@ from tests.fakes.clock import Killed
 
 LATENCY = {"dynamodb": 0.008, "s3": 0.04, "sqs": 0.015, "events": 0.03, "sns": 0.03, "ec2": 0.2, "logs": 0.3}
 LATENCY |= {"servicequotas": 0.2, "cloudwatch": 0.1}
+LATENCY |= dict.fromkeys(("autoscaling", "batch", "ecs", "eks", "sagemaker"), 0.2)
 CPU = {"call": 0.0006, "row": 0.00005, "instance": 0.0005, "console": 0.007}
 """Seconds of a whole CPU. A console takes what `bench_diagnose` gives; the rest over twice `bench_calls`, for TLS."""
 

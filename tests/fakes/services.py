@@ -4,7 +4,12 @@ import json
 import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cache
 
+from botocore.session import get_session
+from botocore.validate import ParamValidator
+
+from coroner.platforms import registry
 from coroner.ports import Denied, PortError, QuotaValue
 from coroner_sandbox.ec2 import TokenBucket
 from tests.fakes.network import Throttled
@@ -131,7 +136,43 @@ class MemoryLimits:
 
 
 def _node(stream):
-    return stream.rpartition(".")[0]
+    return stream.rpartition(".")[0] or stream
+
+
+class MemoryServices:
+    """An account with no platforms, until a test puts a reply, or a function of the request, in `replies`."""
+
+    def __init__(self, network):
+        self._network = network
+        self.requests = []
+        self.replies = {
+            "autoscaling:DescribeTags": {"Tags": []},
+            "batch:DescribeComputeEnvironments": {"computeEnvironments": []},
+            "batch:DescribeJobQueues": {"jobQueues": []},
+            "ecs:ListClusters": {"clusterArns": []},
+        }
+
+    def read(self, action, request):
+        def answer():
+            reply = self.replies.get(action, {})
+            return checked(action, reply(**request) if callable(reply) else reply, "output_shape")
+
+        assert action in registry().actions
+        self.requests.append((action, checked(action, request, "input_shape")))
+        return self._network.call(action, answer, attempts=1)
+
+
+@cache
+def _operation(action):
+    service, _, call = action.partition(":")
+    return get_session().get_service_model(service).operation_model(call)
+
+
+def checked(action, fields, shape):
+    """The fields, if they are as the API's model has them. A reply may be partial."""
+    problems = ParamValidator().validate(fields, getattr(_operation(action), shape)).generate_report().splitlines()
+    assert not [each for each in problems if shape == "input_shape" or "Missing required" not in each], problems
+    return fields
 
 
 class MemoryTelemetry:

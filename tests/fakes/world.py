@@ -20,7 +20,15 @@ from tests.fakes.ec2 import ModelClients
 from tests.fakes.functions import Functions
 from tests.fakes.network import Faults, Network
 from tests.fakes.queues import MemoryQueue, MemoryQueues
-from tests.fakes.services import MemoryBus, MemoryLimits, MemoryNodeLogs, MemoryObjects, MemoryTelemetry, MemoryTopic
+from tests.fakes.services import (
+    MemoryBus,
+    MemoryLimits,
+    MemoryNodeLogs,
+    MemoryObjects,
+    MemoryServices,
+    MemoryTelemetry,
+    MemoryTopic,
+)
 from tests.fakes.table import MemoryTable
 
 
@@ -60,6 +68,7 @@ class World:
             ec2=Ec2Reader(self.ec2, self.clock.now, telemetry.warn),
             node_logs=MemoryNodeLogs(network),
             limits=MemoryLimits(network),
+            services=MemoryServices(network),
         )
         self.context = Context(self.ports, settings, registry())
 

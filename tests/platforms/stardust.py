@@ -64,7 +64,8 @@ def lifecycle(life):
         )
         for fact in only(Recycled, life.facts)
     ]
-    return NodeReport(events=events, name=said[0].name if said else None)
+    name = said[0].name if said else None
+    return NodeReport(events=events, name=name, first_aid=name and (lambda cause: f"stardust cordon {name}"))
 
 
 def _meaning(fact):
@@ -90,5 +91,4 @@ def platform(rules):
         facts=(Recycled, AgentSaid),
         lifecycle=lifecycle,
         rules=rules,
-        first_aid=lambda name, cause: f"stardust cordon {name}",
     )

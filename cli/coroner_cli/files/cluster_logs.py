@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from coroner.model.logs import LogLine
 from coroner.model.verdicts import Node
+from coroner.platforms import registry
 from coroner.platforms.parallelcluster import CLUSTER_LOGS
 from coroner.platforms.parallelcluster.names import CLUSTER_GROUPS, parse_stream
 from coroner.platforms.parallelcluster.saved_logs import is_cluster_log
@@ -31,6 +32,8 @@ _LAUNCHED = re.compile(r"(?:configured with instances:?|Successfully launched no
 def belongs_to_cluster(name: str, head: str, *, alone: bool) -> bool:
     """Whether to read a file with the rest. A node's stream is of use only beside the head node's."""
     if not alone and node_of(name):
+        return True
+    if any(re.search(each.sign, head) for each in registry().logs if each.sign):
         return True
     if not _SIGNS.search(head):
         return False

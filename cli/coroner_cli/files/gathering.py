@@ -15,7 +15,7 @@ from coroner.model.logs import LogLine
 from coroner.model.verdicts import Node
 from coroner.text.redact import Redactor
 from coroner_cli.errors import BadInput
-from coroner_cli.files import cluster_logs
+from coroner_cli.files import cluster_logs, documents
 from coroner_cli.files.archives import ArchiveMember, open_path
 from coroner_cli.files.consoles import consoles_in
 from coroner_cli.files.limits import TooBig
@@ -94,6 +94,11 @@ class PathReader:
                 self.logs.add_log(read, None if empty else self.logs.judge(text, origin), console.numbers)
             return []
         redacted = self._transcript.passing(origin, self._redactor.both_blocks(blocks))
+        if documents.is_document(head):
+            text, redacted = _up_to(documents.LONGEST, redacted)
+            if facts := documents.facts_in(text):
+                self.logs.add_facts(facts)
+                return list(deque(cluster_logs.log_lines([text], group="files", stream=origin), _TAIL_LINES))
         if not cluster_logs.belongs_to_cluster(origin, head, alone=alone):
             written = (cluster_logs.without_event_times(origin, block) for block in redacted)
             self.logs.add_log(self._saved(cluster_logs.node_of(origin), origin), self.logs.judge(written, origin))
@@ -142,6 +147,16 @@ def _opened(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
     """How a file begins, and all its text: of the JSON of log events, only the messages."""
     head, blocks = _peek(blocks)
     return _peek(messages_of(blocks)) if holds_log_events(head) else (head, blocks)
+
+
+def _up_to(limit: int, blocks: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """All the text, or none if it is longer; and all its blocks again."""
+    read, size = [], 0
+    for block in blocks:
+        read.append(block)
+        if (size := size + len(block)) > limit:
+            return "", chain(read, blocks)
+    return "".join(read), iter(read)
 
 
 def _peek(blocks: Iterator[str]) -> tuple[str, Iterator[str]]:

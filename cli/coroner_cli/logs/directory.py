@@ -9,7 +9,7 @@ from coroner.model.identity import Clues
 from coroner.model.instance_facts import DEAD, DYING, Snapshot
 from coroner.model.subjects import Subject
 from coroner.platforms.parallelcluster.cluster.monitor import MONITOR
-from coroner.platforms.parallelcluster.names import CLUSTER_NAME, cluster_of, parse_stream
+from coroner.platforms.parallelcluster.names import CLUSTER_NAME
 from coroner.platforms.slurm.facts import Binding
 from coroner.platforms.slurm.holders import bindings_of
 from coroner.storage.cases import summaries
@@ -18,7 +18,7 @@ from coroner.storage.subscriptions import subscriptions
 from coroner.workflows.context import Context
 from coroner_cli.logs.cloudwatch import CloudWatch, LogStream
 from coroner_cli.logs.failures import ReadErrors
-from coroner_cli.logs.nodes import HEAD, LogNode, node_from
+from coroner_cli.logs.nodes import HEAD, LogNode, node_from, parse_stream
 
 _STATES = ("pending", "running", *sorted(DYING | DEAD))
 _LISTED_ONE_BY_ONE = 200
@@ -36,12 +36,12 @@ class Directory:
 
     def groups(self, cluster: str | None) -> list[str]:
         """The cluster's log groups, oldest first: one that was deleted and made again has several."""
-        return [group for group in self._all_groups() if cluster and cluster_of(group) == cluster]
+        return [group for group in self._all_groups() if cluster and self._fleet_logging_to(group) == cluster]
 
     def clusters(self, since: float) -> set[str]:
         """The names of ParallelCluster's clusters, and of other fleets such as Auto Scaling groups."""
         names = [
-            *map(cluster_of, self._all_groups()),
+            *map(self._fleet_logging_to, self._all_groups()),
             *(summary.cluster_name for summary in self.summaries(since)),
             *(self._fleet_of(snapshot) for snapshot in self._described({})),
         ]
@@ -97,6 +97,9 @@ class Directory:
             self._groups = sorted(subscribed | {state.group for state in fleet_states(store, MONITOR)})
         return self._groups
 
+    def _fleet_logging_to(self, group: str) -> str | None:
+        return self.context.registry.identify(Clues(log_group=group)).fleet
+
     def _described(self, tags: dict[str, str]) -> list[Snapshot]:
         with self._failures.noting("the list of instances"):
             return list(self.context.ports.ec2.in_states(_STATES, tags))
@@ -127,6 +130,9 @@ class Directory:
                 else:
                     tries = (self._cloudwatch.streams_named(group, prefix) for prefix in node.prefixes)
                     streams += next(filter(None, tries), [])
+                    streams += [
+                        each for other in node.other_prefixes for each in self._cloudwatch.streams_named(group, other)
+                    ]
         return streams
 
 

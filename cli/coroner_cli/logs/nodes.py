@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from coroner.model.identifiers import hostname_of
 from coroner.model.identity import Clues, Role
 from coroner.model.instance_facts import Source
 from coroner.model.lifecycle import NodeReport
+from coroner.model.logs import StreamName
 from coroner.model.sequences import distinct
 from coroner.model.subjects import Subject
 from coroner.platforms import registry
@@ -55,6 +57,8 @@ class LogNode:
     group: str | None = None
     prefixes: tuple[str, ...] = ()
     """What the names of its streams may begin with, the likeliest first."""
+    other_prefixes: tuple[str, ...] = ()
+    """Those of further streams, which share none with the first."""
     launched_at: float | None = None
     """Of its latest life, like `died_at`."""
     died_at: float | None = None
@@ -80,6 +84,11 @@ class LogNode:
         return min(self.window.until, (self.died_at or inf) + LATE) >= at
 
 
+@lru_cache(maxsize=1024)
+def parse_stream(stream: str) -> StreamName:
+    return registry().stream_name(stream)
+
+
 def node_from(instance_id: str, facts: Sequence[Fact]) -> LogNode:
     """The node, from the instance's own facts alone, so that it costs one query."""
 
@@ -89,8 +98,8 @@ def node_from(instance_id: str, facts: Sequence[Fact]) -> LogNode:
     lives = lives_of(instance_id, own, registry())
     if not lives:
         return LogNode(instance_id)
-    node = next((life.node for life in reversed(lives) if life.node.log_group), NodeReport())
-    tags = {key: value for life in lives for key, value in life.tags.items()}
+    node = next((life.node for life in reversed(lives) if life.node.log_group or life.node.name), NodeReport())
+    tags = {key: value for life in lives for key, value in (*life.node.tags.items(), *life.tags.items())}
     identity = registry().identify(Clues(tags=tags, log_group=node.log_group, node_name=node.name))
     return LogNode(
         instance_id=instance_id,
@@ -99,6 +108,7 @@ def node_from(instance_id: str, facts: Sequence[Fact]) -> LogNode:
         queue=identity.queue or identity.role,
         group=node.log_group,
         prefixes=_prefixes(lives, node.name),
+        other_prefixes=node.other_prefixes,
         launched_at=lives[-1].started_at,
         died_at=lives[-1].died_at,
         consoles=tuple(dict.fromkeys(console for life in lives for console in _consoles(life))),

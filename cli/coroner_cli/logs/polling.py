@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from coroner.aws.calls import code_of
-from coroner.platforms.parallelcluster.names import parse_stream
 from coroner.ports import Runtime, Unavailable
 from coroner_cli.logs.cloudwatch import LogEvent, Query
 from coroner_cli.logs.cursors import Cursor
 from coroner_cli.logs.directory import Directory, prefix_of
 from coroner_cli.logs.lines import MergedLine
-from coroner_cli.logs.nodes import LATE, Period
+from coroner_cli.logs.nodes import LATE, Period, parse_stream
 from coroner_cli.logs.reader import Reader, Streams, merged
 from coroner_cli.render.terminal import warn
 
@@ -107,7 +106,9 @@ class Poller:
         if self._reader.line_filter.filters.only_consoles:
             return set()
         nodes = [node for node in self._reader.nodes.values() if node.may_write_after(self._settled_at)]
-        few = len(nodes) <= _ASKED_ONE_BY_ONE and all(node.instance_id in self._prefixes for node in nodes)
+        few = len(nodes) <= _ASKED_ONE_BY_ONE and all(
+            node.instance_id in self._prefixes and not node.other_prefixes for node in nodes
+        )
         return {
             Query(group, Period(), prefix=self._prefixes[node.instance_id] if few else "")
             for node in nodes

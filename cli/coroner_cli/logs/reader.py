@@ -8,7 +8,6 @@ from multiprocessing.pool import AsyncResult, ThreadPool
 
 from coroner.model.base import DAY
 from coroner.model.sequences import batched
-from coroner.platforms.parallelcluster.names import parse_stream
 from coroner.ports import Denied
 from coroner_cli.aws_errors import FAILURES
 from coroner_cli.logs.cloudwatch import STREAMS_PER_QUERY, CloudWatch, LogEvent, LogStream, Query, is_throttle
@@ -16,7 +15,7 @@ from coroner_cli.logs.consoles import Consoles
 from coroner_cli.logs.cursors import Cursor
 from coroner_cli.logs.failures import ReadErrors
 from coroner_cli.logs.lines import CONSOLE, LineFilter, MergedLine, time_of
-from coroner_cli.logs.nodes import LogNode, Period
+from coroner_cli.logs.nodes import LogNode, Period, parse_stream
 from coroner_cli.logs.spool import Extent, Spool
 
 Streams = Mapping[str, Sequence[LogStream]]

@@ -11,7 +11,6 @@ from typing import TextIO
 
 from coroner.model.base import iso
 from coroner.model.words import counted
-from coroner.platforms.parallelcluster.names import parse_stream
 from coroner.ports import Unavailable
 from coroner.text.hosts import fold
 from coroner.text.redact import Redactor
@@ -22,7 +21,7 @@ from coroner_cli.logs.consoles import Consoles
 from coroner_cli.logs.directory import Directory
 from coroner_cli.logs.failures import ReadErrors, some
 from coroner_cli.logs.lines import CONSOLE, Filters, LineFilter, MergedLine
-from coroner_cli.logs.nodes import LATE, LogNode, Period
+from coroner_cli.logs.nodes import LATE, LogNode, Period, parse_stream
 from coroner_cli.logs.polling import PeriodicTask, Poller
 from coroner_cli.logs.printer import Printer
 from coroner_cli.logs.reader import Reader, Streams

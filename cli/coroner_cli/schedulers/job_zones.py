@@ -6,8 +6,9 @@ from itertools import islice
 from coroner.jobs.zones import MOST_OFFSET, LoggedTimes, offset_of, shifted
 from coroner.model.base import DAY
 from coroner.model.facts import Lookup, only
+from coroner.model.identity import Clues
 from coroner.model.jobs import Attempt
-from coroner.platforms.parallelcluster.names import cluster_of
+from coroner.platforms import registry
 from coroner.platforms.slurm.facts import JobEnded, JobFact, JobFailed, JobLostNode, JobStarted, JobSubmitted
 from coroner.platforms.slurm.jobs import facts_of_job
 from coroner.text.hosts import expand
@@ -35,14 +36,15 @@ class Zones:
         return attempt if offset is None else shifted(attempt, offset)
 
     def clusters_of(self, attempt: Attempt) -> set[str]:
-        """Those in which a job of its id started on its nodes at about its time."""
+        """Those in which a job of its id started on its nodes at about its time. None if one has no name."""
         starts = only(JobStarted, self._facts(attempt)) if attempt.started else []
         slack = MOST_OFFSET + _POWER_UP if attempt.zone_guessed else _POWER_UP
-        return {
-            cluster_of(each.group) or each.group
+        fleets = {
+            registry().identify(Clues(log_group=each.group)).fleet
             for each in starts
             if abs(each.at - (attempt.started or 0)) <= slack and not set(attempt.nodes).isdisjoint(expand(each.hosts))
         }
+        return set() if None in fleets else set(filter(None, fleets))
 
     def _facts(self, attempt: Attempt) -> list[JobFact]:
         return [fact for lookup in self._lookups for fact in facts_of_job(attempt.id, lookup)]

@@ -62,7 +62,7 @@ def incident_story(inquiry: Inquiry, incident_id: str) -> Story:
         members = [
             each
             for each in group(changed).get(key_of(incident), [])
-            if incident.after < each.entered <= incident.joined_at
+            if incident.after < each.entered <= incident.joined_at or each.case_id in incident.case_ids
         ]
     else:
         members = [each for each in changed if each.case_id in incident.case_ids]

@@ -14,6 +14,7 @@ from coroner_cli.why.inquiry import RECENT, Inquiry
 from coroner_cli.why.instances import instance_story
 from coroner_cli.why.jobs import job_story
 from coroner_cli.why.story import Story
+from coroner_cli.why.tasks import TASK_ID, task_story
 
 _INSTANCE = re.compile(r"(i-[0-9a-f]{8}(?:[0-9a-f]{9})?)(-\d{8}T\d{6}Z)?")  # only the lengths that EC2 accepts
 _LAUNCH = re.compile(r"launch-\d{8}T[\d.]+Z-\S+")
@@ -31,6 +32,8 @@ def story_of(inquiry: Inquiry, name: str) -> Story:
         return _of_address(inquiry, address)
     if JOB_ID.fullmatch(name):
         return job_story(inquiry, name)
+    if found := TASK_ID.fullmatch(name.lower()):
+        return task_story(inquiry, found[1])
     if re.fullmatch(r"inc-\d{8}-\w+-\d+", name):
         return incident_story(inquiry, name)
     if GPU_ID.fullmatch(uuid := f"GPU-{name[4:].lower()}") and name[:4].upper() == "GPU-":

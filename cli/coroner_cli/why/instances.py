@@ -33,6 +33,8 @@ def instance_story(inquiry: Inquiry, instance_id: str, case_id: str | None = Non
     if case_id and case and case.detail_type == DetailType.INSTANCE_DIAGNOSED:
         return _stored(inquiry, life, case)
 
+    if life and life.node.outside_ec2:
+        return _stored(inquiry, life, case)
     snapshot = next(iter(inquiry.ec2.describe([instance_id])), None)
     restarted = bool(snapshot and life and life.launched_at and snapshot.launched_at > life.launched_at)
     if life and life.died_at is not None and (case_id or not restarted):
@@ -103,7 +105,7 @@ def _earlier_lives(inquiry: Inquiry, life: Life) -> tuple[Mention, ...]:
     context, began = inquiry.context, life.started_at or inquiry.now
     bound: dict[str, float] = {}
     if name := life.name:
-        group = life.node.log_group
+        group = life.node.log_group or life.identity.fleet
         bindings = bindings_of(name, context.facts.lookup, group=group, until=began, last=5 * MOST_MENTIONS)
         bound = {each.instance_id: each.at for each in bindings}
     others = [each for each in bound if each != life.instance_id][-MOST_MENTIONS:]

@@ -1,6 +1,6 @@
 """What happens to instances. Each action takes its time, which may lie ahead, so a story can be scripted in advance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Address
 from math import inf
 from random import Random
@@ -104,6 +104,9 @@ class Fleet:
         """Its checks are `initializing`, as after a reboot, until `impair` says how they came out."""
         instance = self.find(instance_id)
         instance.checks = sorted([*instance.checks, (at, (INITIALIZING,))])
+
+    def tag(self, at: float, instance_id: str, tags: Mapping[str, str]) -> None:
+        self.find(instance_id).later_tags.append((at, tags))
 
     def write(self, at: float, instance_id: str, text: str) -> None:
         """Add to the console of the current life."""

@@ -63,6 +63,7 @@ class Instance:
     lives: list[Life] = field(default_factory=list)
     checks: list[tuple[float, tuple[str, ...]]] = field(default_factory=list)
     """The status checks that fail from each time on."""
+    later_tags: list[tuple[float, Mapping[str, str]]] = field(default_factory=list)
     address_gone_at: float = inf
     tags_gone_at: float = inf
     forgotten_at: float = inf
@@ -76,7 +77,10 @@ class Instance:
         return None
 
     def tags(self, now: float) -> Mapping[str, str]:
-        return self.machine.tags if now < self.tags_gone_at else {}
+        if now >= self.tags_gone_at:
+            return {}
+        later = {key: value for at, tags in self.later_tags if at <= now for key, value in tags.items()}
+        return {**self.machine.tags, **later} if later else self.machine.tags
 
     def failing(self, now: float, life: Life) -> tuple[float, tuple[str, ...]]:
         """Since when the instance fails status checks, and which. A new life starts with none."""

@@ -34,7 +34,7 @@ async def _act(fleet: Fleet, action: str, arguments: dict[str, Any]) -> Any:
             return {"id": instance.id, "address": instance.address, "launched_at": at}
         case "stop" | "terminate" | "reclaim":
             return getattr(fleet, action)(at, **arguments).dead_at
-        case "start" | "impair" | "write":
+        case "start" | "impair" | "tag" | "write":
             getattr(fleet, action)(at, **arguments)
         case "deliver":
             eventbridge.deliver(arguments["event"])

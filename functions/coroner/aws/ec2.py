@@ -52,6 +52,9 @@ class Ec2Reader:
             {"instance-state-name": ["pending", "running"], "capacity-reservation-id": [reservation_id]}
         )
 
+    def running_of_types(self, patterns: Sequence[str]) -> Iterator[Snapshot]:
+        return self.matching({"instance-state-name": ["running"], "instance-type": patterns})
+
     def ended_unasked(self) -> Iterator[Snapshot]:
         return self.matching({"instance-state-name": sorted(DYING | DEAD), "state-reason-code": _UNASKED})
 
@@ -146,6 +149,7 @@ def _snapshot(instance: "InstanceTypeDef", now: float) -> Snapshot:
         image=instance.get("ImageId"),
         subnet=instance.get("SubnetId"),
         address=instance.get("PrivateIpAddress"),
+        dns_name=instance.get("PrivateDnsName") or None,
         lifecycle=instance.get("InstanceLifecycle") or "on-demand",
         reservation_id=instance.get("CapacityReservationId"),
         tags={tag["Key"]: tag.get("Value", "") for tag in instance.get("Tags", [])},

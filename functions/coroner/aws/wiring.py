@@ -10,6 +10,7 @@ from coroner.aws.node_logs import CloudWatchNodeLogs
 from coroner.aws.objects import S3Objects
 from coroner.aws.queues import SqsQueues
 from coroner.aws.runtime import Threads
+from coroner.aws.services import PlatformServices
 from coroner.aws.table import DynamoTable
 from coroner.aws.topic import SnsTopic
 from coroner.model.settings import Resources
@@ -43,4 +44,5 @@ def ports(resources: Resources, session: "boto3.Session | Clients", telemetry: T
         ec2=Ec2Reader(clients, runtime.now, telemetry.warn),
         node_logs=CloudWatchNodeLogs(clients),
         limits=AccountLimits(clients, runtime.now),
+        services=PlatformServices(clients),
     )

@@ -17,7 +17,8 @@ def live_reads(life: Life, settings: Settings, now: float) -> list[PlannedRead |
     in_bootstrap = [
         _giving_way(planned, settings.waits, now) for planned in _in_bootstrap(life, settings, now) if planned
     ]
-    return [_after_alarm(life, settings), *in_bootstrap, _sample(life, settings), _own_bootstrap(life, settings.waits)]
+    own = _own_bootstrap(life, settings.waits) or _finished_bootstrap(life, settings.waits)
+    return [_after_alarm(life, settings), *in_bootstrap, _sample(life, settings), own]
 
 
 def _giving_way(planned: PlannedRead, waits: Waits, now: float) -> PlannedRead:
@@ -45,6 +46,17 @@ def _own_bootstrap(life: Life, waits: Waits) -> PlannedRead | None:
     if last > life.started_at + waits.give_up or refused(life, Refusal.DENIED, Source.STREAMS):
         return None
     return PlannedRead(last + waits.first_read, Source.STREAMS, True)
+
+
+def _finished_bootstrap(life: Life, waits: Waits) -> PlannedRead | None:
+    """With no console, only the logs of a node that has joined can teach a baseline."""
+    if not (life.node.outside_ec2 and life.launch and life.joined_at and life.node.stream_prefix):
+        return None
+    return (
+        None
+        if life.reads_of(Source.STREAMS, life.joined_at)
+        else PlannedRead(life.joined_at + waits.log_lag, Source.STREAMS, False)
+    )
 
 
 def _after_alarm(life: Life, settings: Settings) -> PlannedRead | None:

@@ -34,11 +34,11 @@ from coroner.model.lifecycle import (
     LifeEvent,
     LifeFacts,
     NodeReport,
+    NotJoined,
     Rebooted,
     Unhealthy,
     WorkLost,
 )
-from coroner.model.platform import FirstAid
 from coroner.model.registry import Registry
 from coroner.model.sequences import distinct
 from coroner.model.subjects import Subject
@@ -65,7 +65,6 @@ class Life(LifeFacts):
     """Those since the last one that did not fail."""
     node: NodeReport
     identity: Identity
-    first_aid: FirstAid | None
 
     def events(self, kind: type[E]) -> list[E]:
         return [event for event in self.node.events if isinstance(event, kind)]
@@ -136,7 +135,9 @@ class Life(LifeFacts):
 
     @cached_property
     def awaited(self) -> bool:
-        """Whether it was seen to launch, and has not been seen to join."""
+        """Whether it was seen to launch or found not to have joined, and has not been seen to join."""
+        if self.events(NotJoined):
+            return self.joined_at is None
         if not (self.launch and self.launch.join_deadline) or self.joined_at is not None:
             return False
         if any(event.in_bootstrap for event in self.node.events):
@@ -258,11 +259,11 @@ def _life(
         gone_at=gone_at,
         moments=moments,
     )
-    node, first_aid = registry.lifecycle(seen)
+    node = registry.lifecycle(seen)
     ends = [event.at for event in node.events if isinstance(event, Ended)]
     if ends and seen.snapshot is None and died_at is None:  # EC2 has the last word on a death, where it has any
         seen = dataclasses.replace(seen, died_at=ends[0], gone_at=ends[0])
-        node, first_aid = registry.lifecycle(seen)
+        node = registry.lifecycle(seen)
     reads, failed_reads = _tries([_within(read, launched_at, restarted_at) for read in only(Read, facts)])
     return Life(
         **vars(seen),
@@ -272,8 +273,9 @@ def _life(
         reads=reads,
         failed_reads=failed_reads,
         node=node,
-        identity=registry.identify(Clues(tags=seen.tags, log_group=node.log_group, node_name=node.name)),
-        first_aid=first_aid,
+        identity=registry.identify(
+            Clues(tags={**node.tags, **seen.tags}, log_group=node.log_group, node_name=node.name)
+        ),
     )
 
 

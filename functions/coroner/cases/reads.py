@@ -27,7 +27,8 @@ class PlannedRead:
 
 def console_open(life: Life, settings: Settings) -> bool:
     denied = refused(life, Refusal.DENIED, Source.POSTED, Source.LATEST)
-    return settings.capture_console and not denied and not refused(life, Refusal.UNSUPPORTED, Source.POSTED)
+    has_none = life.node.outside_ec2 or refused(life, Refusal.UNSUPPORTED, Source.POSTED)
+    return settings.capture_console and not denied and not has_none
 
 
 def is_specific(finding: Finding) -> bool:

@@ -19,6 +19,8 @@ def is_well(life: Life, read: Read, waits: Waits) -> bool:
     # No crash, hardware fault or failed bootstrap, even one that it outlived.
     if any(each.fatal or each.unrecoverable for each in reading.candidates) or findings_in(life, [read]):
         return False
+    if read.source == Source.STREAMS:
+        return life.node.outside_ec2 and life.joined_at is not None and life.joined_at <= read.at
     # Beside a snapshot from early boot, or a tail that the bootstrap has scrolled out of, every step would be new.
     if not (reading.booted or (life.joined_at is not None and reading.success)):
         return False

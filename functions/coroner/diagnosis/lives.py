@@ -16,7 +16,7 @@ from coroner.diagnosis.faults import faults_of
 from coroner.diagnosis.gpus import gpu_of, with_gpu
 from coroner.diagnosis.ranking import symptoms_of
 from coroner.diagnosis.setup import Setup
-from coroner.diagnosis.sickness import reported_faults, sickness, stuck
+from coroner.diagnosis.sickness import is_left_out, not_joined, reported_faults, sickness, stuck
 from coroner.logscan.catalogue import Catalogue
 from coroner.model.cases import Case, Fault
 from coroner.model.causes import Action, Cause, Fate, Outcome, Stage
@@ -44,6 +44,8 @@ def case_of(life: Life, setup: Setup, now: float, *, waiting: bool, previous: Ca
     node = Node(name=life.name, instance_id=instance.id if instance else None)
     kept = best_console(life, finding.evidence)
     finding = _with_first_aid(_with_stage(finding, life), life)
+    if advice := life.node.advice.get(finding.rule or ""):
+        finding = replace(finding, remedy=f"{finding.remedy} {advice}")
     faults = faults_of(life, finding, setup.catalogue, (previous and previous.faults) or ())
     began = next((each.since for each in faults if each.until is None), at)
     finding = with_gpu(finding, gpu := gpu_of(life, finding, began), life, began)
@@ -159,12 +161,14 @@ def _failure(life: Life, setup: Setup) -> Finding | None:
     if scaled_down(life):  # it was well enough to be idle, so it got over anything short of this
         findings = [finding for finding in findings if is_unrecoverable(finding, catalogue)]
     findings += reported_faults(life, catalogue)
-    if life.awaited and (stall := overdue_stall(life, setup.settings.waits)):
+    if life.awaited and not is_left_out(life) and (stall := overdue_stall(life, setup.settings.waits)):
         passed = first_lines([read for read in life.reads if read.at <= stall.seen_at and read.passed])
         since = [each for each in findings if first_line(each) not in passed or is_unrecoverable(each, catalogue)]
         if all(each.cause != Cause.USER_SCRIPT for each in since):  # or else it went on, and failed later
             findings = [*since, stuck(stall, life, catalogue)]
-    return pick_root(findings, catalogue)
+    return pick_root(findings, catalogue) or (
+        not_joined(life, catalogue, setup.settings.waits) if life.awaited else None
+    )
 
 
 def _or_guess(finding: Finding | None, life: Life, setup: Setup) -> Finding | None:
@@ -192,13 +196,13 @@ def _with_first_aid(finding: Finding, life: Life) -> Finding:
         return finding
     if life.identity.role == Role.HEAD:
         return replace(finding, remedy=f"{_HEAD} {finding.remedy}")
-    if life.first_aid and life.name:
-        return replace(finding, remedy=with_drain(life.first_aid(life.name, finding.cause), finding.remedy))
+    if life.node.first_aid:
+        return replace(finding, remedy=with_drain(life.node.first_aid(finding.cause), finding.remedy))
     return finding
 
 
 def _jobs(life: Life, finding: Finding, at: float, faults: Sequence[Fault]) -> list[JobHit]:
-    if life.lone_log or finding.cause in (Cause.SCALE_DOWN, Cause.NONE):
+    if life.lone_log or finding.cause == Cause.NONE or (finding.cause == Cause.SCALE_DOWN and not life.work_lost):
         return []
     jobs = life.jobs_at(at)
     if life.awaited:  # its jobs have not begun

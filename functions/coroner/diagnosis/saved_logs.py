@@ -96,6 +96,9 @@ class SavedLogs:
         if line.stream.endswith(source.node_streams):
             self._tails.add(line)
 
+    def add_facts(self, facts: Iterable[Fact]) -> None:
+        self._facts += facts
+
     def judge(self, blocks: str | Iterable[str], origin: str) -> Judgement:
         catalogue = self._setup.catalogue
         return Judgement(Scan(catalogue.matcher, blocks), catalogue, origin, self._given)
@@ -218,7 +221,7 @@ class SavedLogs:
         shipped: dict[tuple[str, LogSource], list[str]] = {}
         for stream, group in sorted(self._tails.groups.items()):
             source = self._setup.registry.log_source(group)
-            if instance_id := source.instance_of(stream):
+            if instance_id := source.stream_name(stream).instance_id:
                 shipped.setdefault((instance_id, source), []).append(stream)
         pools: dict[str, str] = {}
         for (instance_id, _), streams in shipped.items():

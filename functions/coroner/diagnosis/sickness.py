@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from coroner.cases.lives import Life
-from coroner.cases.reads import console_open, findings_in, is_specific, stopped_on
-from coroner.cases.stalls import Stall, late_errors, overdue_stall, sure_errors, unwatchable
+from coroner.cases.reads import console_open, findings_in, is_specific, probes, stopped_on
+from coroner.cases.stalls import Stall, late_at, late_errors, overdue_stall, sure_errors, unwatchable
 from coroner.cases.suspicion import alarmed_at
 from coroner.diagnosis.choose import is_unrecoverable, pick_root
 from coroner.diagnosis.hardware import faults_in
@@ -17,10 +17,10 @@ from coroner.logscan.rule import Rank
 from coroner.model.causes import Cause
 from coroner.model.findings import Evidence, Finding
 from coroner.model.instance_facts import Source
-from coroner.model.lifecycle import Unhealthy
+from coroner.model.lifecycle import NotJoined, Unhealthy
 from coroner.model.notes import note_of, plain
 from coroner.model.pools import Pace
-from coroner.model.settings import Settings
+from coroner.model.settings import Settings, Waits
 
 
 def sickness(life: Life, catalogue: Catalogue, settings: Settings, *, waiting: bool) -> Finding | None:
@@ -45,11 +45,32 @@ def _is_hardware_alarm(life: Life, alarm: float) -> bool:
 def _in_bootstrap(life: Life, catalogue: Catalogue, settings: Settings, waiting: bool) -> list[Finding]:
     waits = settings.waits
     errors = late_errors(life, waits)
-    if stall := overdue_stall(life, waits):
+    looked = probes(life) or not (waiting and console_open(life, settings))
+    if (has_booted(life) or (looked and unwatchable(life))) and (absent := not_joined(life, catalogue, waits)):
+        # It has gone as far as it will, so an error that other work followed counts too.
+        return list(filter(is_specific, findings_in(life, probes(life)[-1:]))) or [absent]
+    if not is_left_out(life) and (stall := overdue_stall(life, waits)):
         return [*errors, stuck(stall, life, catalogue)]
     # An error in a bootstrap that is still moving may yet be recovered from.
     sure = sure_errors(life, waits) if unwatchable(life) or not waiting else []
     return [error for error in errors if error in sure or is_unrecoverable(error, catalogue)]
+
+
+def has_booted(life: Life) -> bool:
+    return any(read.reading.booted for read in life.reads if read.reading)
+
+
+def is_left_out(life: Life) -> bool:
+    """Whether its boot ended and its platform lacks it, so that a still console is no stall."""
+    return bool(life.events(NotJoined)) and has_booted(life)
+
+
+def not_joined(life: Life, catalogue: Catalogue, waits: Waits) -> Finding | None:
+    """That its platform did not have it when it was late. Anything that says why is better."""
+    late = [each for each in life.events(NotJoined) if each.at >= late_at(life, waits)]
+    if not late or any(each.rule for each in life.unhealthy):
+        return None
+    return catalogue.finding("life-not-joined", list(dict.fromkeys(line for each in late for line in each.evidence)))
 
 
 def reported_faults(life: Life, catalogue: Catalogue) -> list[Finding]:

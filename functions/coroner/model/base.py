@@ -44,3 +44,13 @@ def epoch(text: str) -> float:
 def digest(*parts: object) -> str:
     """A short hash of JSON-like values that is equal on every machine."""
     return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:16]
+
+
+def epoch_of(value: str | float | datetime) -> float:
+    """Read a time as services and their clients give one: ISO 8601, or epoch seconds or milliseconds."""
+    if isinstance(value, datetime):
+        return value.timestamp()
+    at = epoch(value) if isinstance(value, str) else value / 1000 if value > LAST_TIME / 10 else value
+    if not 0 < at < LAST_TIME / 10:
+        raise ValueError(f"{value} is not a time")
+    return at

@@ -13,6 +13,9 @@ from coroner.model.identity import Identify
 
 T = TypeVar("T")
 
+MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
+"""What reading JSON of another shape than was expected may raise."""
+
 InstanceId = Annotated[str, msgspec.Meta(pattern=f"^{INSTANCE_ID.pattern}$")]
 
 

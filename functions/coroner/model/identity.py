@@ -31,6 +31,8 @@ class Identity(Record, frozen=True, kw_only=True):
     """What a launch was for. A failure and a later success must agree on it."""
     launch_template_version: str | None = None
     role: Role | None = None
+    followed: bool = False
+    """No platform tells of its launch or its failure, so it is examined while it is new."""
     pool_tags: tuple[tuple[str, str], ...] = ()
     """The tags that all the instances of its pool have, the fleet's first."""
 

@@ -76,6 +76,7 @@ class Snapshot(InstanceFact, frozen=True, kw_only=True, tag="snapshot"):
     image: Id | None = None
     subnet: Id | None = None
     address: Id | None = None
+    dns_name: Id | None = None
     lifecycle: Id = "on-demand"
     reservation_id: Id | None = None
     tags: dict[Id, Id] = {}
@@ -93,6 +94,8 @@ class Snapshot(InstanceFact, frozen=True, kw_only=True, tag="snapshot"):
         return _SHUTDOWNS.get(self.reason_code, Shutdown.BY_EC2) if self.reason_code else None
 
     def patience(self, waits: Waits) -> float:
+        if self.alive:  # one that is followed
+            return waits.first_read
         return waits.routine_read if self.state == "terminated" and self.shutdown == Shutdown.BY_API else 0
 
 
@@ -196,6 +199,7 @@ class HardwareLine(InstanceFact, frozen=True, kw_only=True, tag="complaint"):
     """A line that the node itself shipped and that the rules should judge: an Xid, a machine check."""
 
     group: Id
+    """Empty for a line of its console."""
     evidence: Evidence
     name: Id | None = None
     """The node's name, where it logs under it."""
@@ -209,6 +213,10 @@ class HardwareLine(InstanceFact, frozen=True, kw_only=True, tag="complaint"):
 
     def is_urgent(self) -> bool:
         return True
+
+
+class CleanBoot(InstanceFact, frozen=True, kw_only=True, tag="clean-boot"):
+    """The console that showed a fault now shows a later boot, without it."""
 
 
 class GpuNamed(InstanceFact, frozen=True, kw_only=True, tag="gpu-named"):

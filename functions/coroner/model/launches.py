@@ -22,6 +22,8 @@ class LaunchError(Record, frozen=True, kw_only=True, omit_defaults=True):
     code: Id | None = None
     message: str
     evidence: Evidence
+    rule: Id | None = None
+    """Its platform's, for when no rule knows its code or its wording."""
     pools: int = 1
     """For how many pools' errors it stands, which differ only in their types, zones and ids."""
 

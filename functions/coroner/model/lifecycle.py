@@ -1,14 +1,17 @@
 """A node's life in the core's words: launched, joined, unhealthy, ended and work lost."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
+from coroner.model.access import Access
 from coroner.model.base import Record
-from coroner.model.causes import Fate
+from coroner.model.causes import Cause, Fate
 from coroner.model.facts import Fact, Lookup
 from coroner.model.findings import Evidence
 from coroner.model.instance_facts import Shutdown, Snapshot
+from coroner.model.settings import Waits
 from coroner.model.verdicts import JobHit
 
 STATE_REASON = "StateReason"
@@ -39,6 +42,10 @@ class Joined(LifeEvent, frozen=True, kw_only=True):
     """It came into service, or back into it."""
 
 
+class NotJoined(LifeEvent, frozen=True, kw_only=True):
+    """Its platform did not have it in service at this time."""
+
+
 class Rebooted(LifeEvent, frozen=True, kw_only=True):
     """It came back from a reboot, which clears its hardware faults."""
 
@@ -57,7 +64,7 @@ class Intent(Enum):
     EXPIRED = auto()  # its time was up, unless it was scaled down anyway
     MAINTENANCE = auto()  # somebody ended it with maintenance at hand
     REQUESTED = auto()  # the platform was asked to end it
-    SCALE_DOWN = auto()  # it was idle, unless other facts say that it was not well
+    SCALE_DOWN = auto()  # it was not needed, unless other facts say that it was not well
     REPLACED = auto()  # the platform gave up on it
     API_CALL = auto()  # a call to EC2, which says who and not why
     PENDING = auto()  # the platform ended it, and the reason may yet arrive
@@ -109,17 +116,36 @@ class LifeFacts:
         return (Evidence(origin=STATE_REASON, text=text),) if text else ()
 
 
+class Question(NamedTuple):
+    """Something that only a platform's API can tell of a life."""
+
+    due: Callable[[Waits], float | None]
+    ask: Callable[[Sequence[LifeFacts], Access], Iterable[Fact]]
+    """Asks for many lives at once. Whatever comes of it, each gets a fact that moves `due`."""
+
+
 class NodeReport(Record, frozen=True, kw_only=True):
     """What a platform knows of one life."""
 
     events: Sequence[LifeEvent] = ()
     name: str | None = None
     address: str | None = None
+    tags: Mapping[str, str] = {}
+    """Clues to its fleet, where EC2 may give none."""
+    outside_ec2: bool = False
+    """The account's EC2 does not know it: it has no tags, no events and no console."""
+    question: Question | None = None
+    first_aid: Callable[[Cause], str] | None = None
+    """Gives the command that drains it."""
+    advice: Mapping[str, str] = {}
+    """By the id of one of the core's rules, what to add to its remedy on this platform."""
     log_group: str | None = None
     find_log_group: Callable[[Callable[[str], list[str]]], str | None] | None = None
     """For a node that no log line ties to a group: picks its group, given a way to list those with a prefix."""
     stream_prefix: str | None = None
     """What the names of the node's own streams in that group begin with."""
+    other_prefixes: tuple[str, ...] = ()
+    """Those of its streams that do not bear on its bootstrap."""
     step_names: Mapping[str, str] = {}
     """By some words in a step of the bootstrap, the name that users know it by."""
     logs_follow: bool = False

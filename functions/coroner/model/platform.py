@@ -5,40 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from coroner.model.access import Access
 from coroner.model.cases import Summary
-from coroner.model.causes import Cause
 from coroner.model.envelope import Envelope
 from coroner.model.events import ClusterEvent
 from coroner.model.fact_index import FactIndex
 from coroner.model.facts import Fact, Lookup
 from coroner.model.identity import Identify, Identity
 from coroner.model.incidents import IncidentKind, Outage
-from coroner.model.instance_facts import Snapshot
 from coroner.model.launches import LaunchOutcome
 from coroner.model.lifecycle import LifeFacts, NodeReport
-from coroner.model.logs import LogLine
-from coroner.model.settings import Settings
+from coroner.model.logs import LogLine, StreamName
 from coroner.model.subjects import SubjectKind
 
 S = TypeVar("S")
-FirstAid = Callable[[str, Cause], str]
-"""Gives the command that drains a node, from its name and the cause."""
 Troubles = Callable[[float, float], list[Summary]]
 """Gives the failures and interruptions that were written between two times."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Access:
-    """What a platform may use of a deployment."""
-
-    settings: Settings
-    now: Callable[[], float]
-    redact: Callable[[str], str]
-    lookup: Lookup
-    file: Callable[[Iterable[Fact]], object]
-    describe: Callable[[Sequence[str]], list[Snapshot]]
-    in_states: Callable[[Sequence[str], dict[str, str]], Iterable[Snapshot]]
-    tail: Callable[[str, str, float], list[LogLine]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +32,8 @@ class EventSource:
     parse: Callable[[Envelope], Iterable[Fact]]
     narrowed: tuple[str, dict[str, Any]] | None = None
     """Where only a few are wanted: a name for their rule, and the pattern for their detail."""
+    kept: tuple[str, ...] = ()
+    """If any are named, the rule drops the detail's other fields, which may hold secrets. It must be narrowed."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,6 +46,10 @@ class LogSource:
     parse: Callable[[LogLine], Iterable[Fact]]
     default: bool = False
     """It also reads the groups that users name, whose prefix no source has."""
+    sign: str | None = None
+    """A pattern by which a saved file is known to hold its lines."""
+    pair: Callable[[LogLine, Iterable[LogLine]], Iterable[Fact]] | None = None
+    """Reads a line that says little without one of those just before it, which it is given newest first."""
     owns: Callable[[str], object] = bool
     """True for a group under the prefix that is really one of these."""
     relay: Callable[[Sequence[LogLine], Access], list[ClusterEvent]] = lambda lines, access: []
@@ -70,7 +58,9 @@ class LogSource:
     bootstrap_streams: tuple[str, ...] = ()
     """How the names of a node's own streams end: those whose silence is a stall, and the others."""
     other_streams: tuple[str, ...] = ()
-    instance_of: Callable[[str], str | None] = lambda stream: None
+    stream_name: Callable[[str], StreamName] = lambda stream: StreamName(None, None, stream)
+    ships_syslog: bool = False
+    """Its nodes' kernel lines come through it, so their consoles need no patrol."""
     fill_in: Callable[[Sequence[Fact], FactIndex], None] = lambda facts, index: None
     """For saved logs: adds to the index what a deployment would have learnt from EC2."""
 
@@ -140,4 +130,11 @@ class Platform:
     monitor: Monitor[Any] | None = None
     rules: Path | None = None
     """A folder of rule files, which join the built-in ones."""
-    first_aid: FirstAid | None = None
+    actions: tuple[str, ...] = ()
+    """The calls that it may `ask`, as IAM names them. They only read."""
+    poll: Callable[[Access], Iterable[Fact]] | None = None
+    """Asks, every few minutes, for what no event tells."""
+    pool_tags: Callable[[Mapping[str, str], Access], Mapping[str, str] | None] = lambda pool, access: None
+    """The tags that a pool gives its instances, from the one by which a failed launch named it."""
+    documents: Callable[[Mapping[str, Any], float, Identify], Iterable[Fact]] = lambda document, now, identify: ()
+    """The facts in what its `describe` commands print. The time is for what bears none."""

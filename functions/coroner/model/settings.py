@@ -35,6 +35,8 @@ class Waits(Record, frozen=True, kw_only=True, omit_defaults=True):
     launch_quiet: float = 900
     incident_quiet: float = 1800
     daemon_silent: float = 600
+    patrol: float = 600
+    """Between two reads of the console of an accelerated instance whose syslog is not shipped. At most 900."""
     overdue: float = 120
     """How late a wake or an event may be before the sweep steps in."""
 

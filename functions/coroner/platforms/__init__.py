@@ -6,12 +6,15 @@ from coroner.model.registry import Registry
 from coroner.platforms.autoscaling import AUTO_SCALING
 from coroner.platforms.batch import BATCH
 from coroner.platforms.ec2 import EC2
+from coroner.platforms.ecs import ECS
 from coroner.platforms.eks import EKS
+from coroner.platforms.hyperpod import HYPERPOD
 from coroner.platforms.parallelcluster import PARALLELCLUSTER
+from coroner.platforms.pcs import PCS
 from coroner.platforms.slurm import SLURM
 
 # The most specific first: an EKS or Batch node often has an Auto Scaling tag too.
-PLATFORMS = (PARALLELCLUSTER, SLURM, EKS, BATCH, AUTO_SCALING, EC2)
+PLATFORMS = (PARALLELCLUSTER, PCS, HYPERPOD, SLURM, EKS, BATCH, ECS, AUTO_SCALING, EC2)
 
 _registry_of = cache(Registry)
 

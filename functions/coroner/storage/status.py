@@ -45,9 +45,10 @@ def impaired_row(store: Store) -> Row[Impaired]:
     return store.get_or(KEY, "impaired", Impaired, {})
 
 
-def samples_row(store: Store) -> Row[float]:
-    """When the sweep last looked for pools that have no baseline."""
-    return store.get_or(KEY, "samples", float, 0.0)
+def is_due(store: Store, step: str, every: float) -> bool:
+    """Whether it is time for one of the sweep's slower steps. Of two sweeps that ask, one is told so."""
+    row, now = store.get_or(KEY, step, float, 0.0), store.now()
+    return now >= row.value + every and store.advance(row.revised(now), keep=True)
 
 
 def rule_set_row(store: Store) -> Row[str]:

@@ -1,5 +1,6 @@
 """Bounds the hosts that one input's lines name together, since a line of 80 characters can name thousands."""
 
+from collections import deque
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -9,6 +10,8 @@ from coroner.model.logs import LogLine
 from coroner.model.platform import LogSource
 from coroner.model.words import counted
 from coroner.text.hosts import MOST_HOSTS, SMALL_LIST, first_host, has_ranges, size_of, with_lists
+
+_PAIRED_WITHIN = 200  # lines
 
 
 class WideLines:
@@ -22,9 +25,15 @@ class WideLines:
         self._left = dict(self._totals)
         self._held: list[tuple[bool, LogLine, LogSource]] = []
         self._refused: list[str] = []
+        self._recent: deque[LogLine] = deque(maxlen=_PAIRED_WITHIN)
 
     def parse(self, line: LogLine, source: LogSource) -> list[Fact]:
         """The line's facts. None, if they wait for `held_facts`."""
+        if source.pair:
+            paired = list(source.pair(line, self._recent))
+            self._recent.appendleft(line)
+            if paired:
+                return paired
         if not (has_ranges(line.text) and any(term in line.text for term in source.terms)):
             return list(source.parse(line))
         narrow = with_lists(line.text, lambda hosts: first_host(hosts) if size_of(hosts) > SMALL_LIST else hosts)

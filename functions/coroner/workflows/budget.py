@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from coroner.storage.budgets import Booked, booked_row
 from coroner.workflows.context import Context
 
+IDLE = 5  # seconds: a budget that is booked no further ahead has reads to spare
 _TRIES = 12
 
 

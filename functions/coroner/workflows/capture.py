@@ -31,7 +31,7 @@ def capture(context: Context, life: Life, source: Source, *, last_try: bool, hea
     read = Read(at=now, instance_id=life.instance_id, life_at=life.moment(now), source=source)
     try:
         if source == Source.STREAMS:
-            read = _streams(context, read, life)
+            read, texts = _streams(context, read, life)
         else:
             read, texts = collect_console(
                 context.ports.ec2,
@@ -76,11 +76,11 @@ def skip(context: Context, lives: Sequence[Life]) -> None:
     )
 
 
-def _streams(context: Context, read: Read, life: Life) -> Read:
+def _streams(context: Context, read: Read, life: Life) -> tuple[Read, Texts]:
     node, logs = life.node, context.ports.node_logs
     group = node.find_log_group(logs.groups) if node.find_log_group else node.log_group
     if not (group and (prefix := node.stream_prefix)):
-        return read
+        return read, Texts()
     source = context.registry.log_source(group)
     since = max((life.started_at or 0) - 60, (life.died_at or context.now()) - _SHIPPED_WINDOW)
     # Redacted as one text, since one stream may use what another assigns, and stream by stream, to keep values whole.
@@ -92,7 +92,7 @@ def _streams(context: Context, read: Read, life: Life) -> Read:
     lines = [replace(line, text="\n".join(islice(redacted, line.text.count("\n") + 1))) for line in lines]
     catalogue = context.setup.catalogue
     read = with_streams(read, lines, source, catalogue, context.baselines.of(life))
-    return stored_read(read, texts, context.redactor, catalogue, life)
+    return stored_read(read, texts, context.redactor, catalogue, life), texts
 
 
 def _time_the_console(context: Context, life: Life, read: Read) -> None:

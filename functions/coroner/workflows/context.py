@@ -6,14 +6,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coroner.model.access import Access
 from coroner.model.facts import Fact, redacted
-from coroner.model.platform import Access
 from coroner.model.registry import Registry
 from coroner.model.settings import Settings
 from coroner.ports import Ports
 from coroner.storage.facts import Facts
 from coroner.storage.rows import Store
 from coroner.text.redact import Redactor
+from coroner.workflows.asking import Asker
 
 if TYPE_CHECKING:
     from coroner.diagnosis.setup import Setup
@@ -63,7 +64,7 @@ class Context:
     def launch_details(self) -> "LaunchDetails":
         from coroner.workflows.launch_details import LaunchDetails
 
-        return LaunchDetails(self.ports, self.settings)
+        return LaunchDetails(self.ports, self.registry, self.access)
 
     @cached_property
     def pools(self) -> "Pools":
@@ -88,6 +89,7 @@ class Context:
             describe=self.ports.ec2.describe,
             in_states=self.ports.ec2.in_states,
             tail=self.ports.node_logs.tail,
+            ask=Asker(self.ports, self.settings.waits),
         )
 
     @cached_property

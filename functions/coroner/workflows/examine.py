@@ -13,28 +13,30 @@ from coroner.cases.schedule import confirmation_due, spare_read
 from coroner.cases.suspicion import suspect
 from coroner.diagnosis.setup import Conclusion
 from coroner.model import sizing
+from coroner.model.envelope import MISSHAPEN
 from coroner.model.instance_facts import Source
 from coroner.model.settings import Waits
 from coroner.model.subjects import Subject, split
-from coroner.ports import Message, Wake
+from coroner.ports import Message, PortError, Wake
 from coroner.storage import tickets
 from coroner.storage.rows import Row
 from coroner.storage.tickets import Ticket
+from coroner.workflows.asking import ask_about, question_due
 from coroner.workflows.baselines import HealthyConsole
-from coroner.workflows.budget import Budget
+from coroner.workflows.budget import IDLE, Budget
 from coroner.workflows.capture import capture, skip
 from coroner.workflows.confirm_deaths import confirm_deaths
 from coroner.workflows.context import Context
 from coroner.workflows.examine_instance import examine_instance
 from coroner.workflows.launches import examine_launches
 from coroner.workflows.monitors import examine_fleet
+from coroner.workflows.patrol import read_patrolled
 from coroner.workflows.reservations import examine_reservation
 
 WORKING_TIME = 18  # seconds in which reads may start, of the function's 30
 _LONGEST_DELAY = 900  # SQS's limit
 _CLOCK_SKEW = 0.5
 _ROUNDS = 4
-_IDLE = 5  # seconds: a budget that is booked no further ahead has reads to spare
 
 
 @dataclass
@@ -100,7 +102,9 @@ def examine(context: Context, messages: Sequence[Message]) -> set[str]:
         except msgspec.DecodeError as error:
             context.ports.telemetry.warn("Malformed message", message_id=message.id, error=str(error))
     redelivered = {wake.subject for message, wake in wakes.items() if message.receives > 1}
-    failed = _examine(context, wakes.values(), redelivered)
+    began, cases = context.now(), [wake for wake in wakes.values() if not wake.patrol]
+    failed = _examine(context, cases, redelivered) if cases else set()
+    read_patrolled(context, [wake.subject for wake in wakes.values() if wake.patrol], began + WORKING_TIME)
     return {message.id for message in messages if message not in wakes or wakes[message].subject in failed}
 
 
@@ -110,6 +114,7 @@ def _examine(context: Context, wakes: Collection[Wake], redelivered: Collection[
     held = tickets.tickets_of(context.store, subjects)
     batch.each(batch.look, subjects)
     _confirm_deaths(batch)
+    _ask_platforms(batch)
     _skip_what_can_go_unread(batch)
     for _ in range(_ROUNDS):
         if not _read_round(batch):
@@ -141,6 +146,21 @@ def _confirm_deaths(batch: _Batch) -> None:
         batch.each(batch.look, list(unconfirmed))
 
 
+def _ask_platforms(batch: _Batch) -> None:
+    context = batch.context
+    due = {
+        subject: life
+        for subject, plan in batch.plans.items()
+        for life in plan.lives[-1:]
+        if (question_due(life, context.settings.waits) or math.inf) <= context.now()
+    }
+    try:
+        ask_about(list(due.values()), context.access)
+    except (PortError, *MISSHAPEN) as error:  # they are asked again, and the batch goes on
+        context.ports.telemetry.warn("A platform could not be asked", error=repr(error))
+    batch.each(batch.look, list(due))
+
+
 def _skip_what_can_go_unread(batch: _Batch) -> None:
     context = batch.context
     reads = [read for subject, read in batch.reads_due().items() if subject not in batch.first]
@@ -165,7 +185,7 @@ def _read_round(batch: _Batch) -> bool:
         for subject in batch.plans.keys() - due.keys()
         if (wanted := batch.spare_read(subject)) and wanted[0].due <= now
     }
-    slots.update(zip(sorted(spare), console.book(len(spare), min(batch.deadline, now + _IDLE)), strict=False))
+    slots.update(zip(sorted(spare), console.book(len(spare), min(batch.deadline, now + IDLE)), strict=False))
 
     def read(subject: str) -> None:
         planned, life = due.get(subject) or spare[subject]
@@ -200,7 +220,7 @@ def _ticket_for(batch: _Batch, subject: str) -> Ticket:
     if (spare := batch.spare_read(subject)) and spare[0].due > now:  # one that found the budget busy is dropped
         tickets.append(Ticket(due=spare[0].due, urgent=spare[0].urgent))
     for life in plan.lives[-1:]:
-        if due := confirmation_due(life, waits):
+        for due in filter(None, [confirmation_due(life, waits), question_due(life, waits)]):
             tickets.append(Ticket(due=due if due > now else now + waits.routine_retry, urgent=suspect(life, waits)))
     return min(tickets, key=lambda ticket: ticket.due or 0, default=Ticket())
 

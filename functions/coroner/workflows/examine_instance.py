@@ -30,7 +30,9 @@ def examine_instance(context: Context, instance_id: str) -> Conclusion:
 
     def if_watched(stored: Mapping[str, Case]) -> Conclusion:
         found = afresh(stored)
-        if (found.cases or found.read_due(context.now())) and not any(life.snapshot for life in found.lives):
+        if (found.cases or found.read_due(context.now())) and not any(
+            life.snapshot or life.node.outside_ec2 for life in found.lives
+        ):
             return afresh(stored) if _watched_after_all(context, found.lives[-1]) else Conclusion()
         return found
 

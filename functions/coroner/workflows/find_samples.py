@@ -7,19 +7,14 @@ from coroner.model.identity import Clues
 from coroner.model.instance_facts import SampleWanted, Snapshot
 from coroner.model.subjects import Subject
 from coroner.storage.baselines import baseline_rows
-from coroner.storage.status import samples_row
+from coroner.storage.status import is_due
 from coroner.workflows.context import Context
 from coroner.workflows.snapshots import record_instances
 
 
 def find_samples(context: Context) -> None:
-    store, now, waits = context.store, context.now(), context.settings.waits
-    row = samples_row(store)
-    if (
-        not context.settings.capture_console
-        or now < row.value + waits.give_up
-        or not store.advance(row.revised(now), keep=True)
-    ):
+    now, waits = context.now(), context.settings.waits
+    if not (context.settings.capture_console and is_due(context.store, "samples", waits.give_up)):
         return
     pools: dict[tuple[str, str | None], list[Snapshot]] = {}
     for seen in context.ports.ec2.in_states(["running"]):

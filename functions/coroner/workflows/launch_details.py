@@ -1,6 +1,6 @@
 """What only AWS can add to a launch case: its quota's numbers, the zones of its types, and the tags of its pool."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from math import inf
 from typing import Any, TypeVar
@@ -8,13 +8,15 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from coroner.diagnosis.launch_numbers import with_need, with_offerings, with_quotas
+from coroner.model.access import Access
 from coroner.model.base import DAY
 from coroner.model.cases import Case
 from coroner.model.causes import Cause
+from coroner.model.identity import Clues
 from coroner.model.launches import ShownTags
 from coroner.model.quotas import Offering, Quota, quota_for
+from coroner.model.registry import Registry
 from coroner.model.sequences import distinct
-from coroner.model.settings import Settings
 from coroner.ports import Ports
 
 T = TypeVar("T")
@@ -29,8 +31,8 @@ _HUNG = 2  # seconds
 class LaunchDetails:
     """Each warm function remembers its answers, and its refusals. A call that fails costs only its detail."""
 
-    def __init__(self, ports: Ports, settings: Settings) -> None:
-        self._ports, self._settings = ports, settings
+    def __init__(self, ports: Ports, registry: Registry, access: Access) -> None:
+        self._ports, self._registry, self._access, self._settings = ports, registry, access, access.settings
         self._known: dict[object, tuple[float, Any]] = {}
         self._down_until = -inf
 
@@ -64,9 +66,28 @@ class LaunchDetails:
         )
         return with_need(quota, max(1, nodes) * max(sizes) if sizes else None, self._settings.region)
 
+    def in_its_fleet(self, case: Case, shown: Iterable[ShownTags], stored: Case | None) -> Case:
+        """The case under the names that its pool's instances have, which the report of a failed launch may lack."""
+        for pool in sorted({each.pool for each in shown if each.pool}):
+            if tags := self._given_by(pool):
+                owner = self._registry.identify(Clues(tags={**dict(pool), **tags}))
+                return replace(case, cluster_name=owner.fleet or case.cluster_name, queue=case.queue or owner.queue)
+            if stored and stored.cluster_name and len(pool) == 1:  # they may have been known before
+                return replace(case, cluster_name=stored.cluster_name, queue=case.queue or stored.queue)
+        return case
+
+    def _given_by(self, pool: tuple[tuple[str, str], ...]) -> Mapping[str, str] | None:
+        def ask(_: object) -> Mapping[str, str] | None:
+            return self._registry.pool_tags(dict(pool), self._access)
+
+        return self._ask(self._settings.waits.slow_retry, ask, pool, "pool") if pool else None
+
     def is_watched(self, shown: ShownTags) -> bool:
         """Whether `watch` would take the launch's instances. What cannot be told is watched."""
-        settings, tags = self._settings, {**dict(shown.pool), **dict(shown.request)}
+        settings, tags = (
+            self._settings,
+            {**(self._given_by(shown.pool) or {}), **dict(shown.pool), **dict(shown.request)},
+        )
         if settings.watches(tags):
             return True
         if shown.complete or not settings.may_watch(tags):

@@ -36,6 +36,11 @@ def examine_launches(context: Context, subject: str) -> Conclusion:
         if settings.watch:  # a case that was published is seen to its end
             watched = {name for name, shown in found.tags.items() if any(map(context.launch_details.is_watched, shown))}
             found.cases = [case for case in found.cases if case.verdict.case_id in {*watched, *stored}]
+        found.cases = [
+            context.launch_details.in_its_fleet(case, found.tags.get(name, ()), stored.get(name))
+            for case in found.cases
+            for name in [case.verdict.case_id]
+        ]
         return found
 
     conclusion = announce(context, subject, conclude_from, window.value.first_id, context.launch_details.added)

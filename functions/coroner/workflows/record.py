@@ -41,22 +41,22 @@ def record(context: Context, facts: Sequence[Fact]) -> None:
 
 
 def _woken_by(context: Context, fact: Fact) -> list[str]:
-    if isinstance(fact, StateChange | Snapshot) and fact.state not in DYING | DEAD and not _begins_role(context, fact):
+    if isinstance(fact, StateChange | Snapshot) and fact.state not in DYING | DEAD and not _is_followed(context, fact):
         return []
     kinds = (Subject.INSTANCE, Subject.LAUNCHES, Subject.RESERVATION, *context.registry.monitors)
     return [subject for subject in fact.subjects() if split(subject)[0] in kinds]
 
 
 def _is_urgent(context: Context, fact: Fact) -> bool:
-    if isinstance(fact, Snapshot):
+    if isinstance(fact, Snapshot) and not fact.alive:
         return suspect_death(fact.shutdown, (fact.changed_at or fact.at) - fact.launched_at, context.settings.waits)
     return fact.is_urgent()
 
 
-def _begins_role(context: Context, fact: Fact) -> bool:
-    """Whether a head or login node is new. No platform tells of its launch, so its bootstrap is followed from here."""
+def _is_followed(context: Context, fact: Fact) -> bool:
+    """Whether it shows a new node whose launch no platform tells of."""
     return (
         isinstance(fact, Snapshot)
         and fact.at < fact.launched_at + context.settings.waits.give_up
-        and context.registry.identify(Clues(tags=fact.tags)).role is not None
+        and context.registry.identify(Clues(tags=fact.tags)).followed
     )

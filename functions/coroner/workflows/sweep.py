@@ -12,6 +12,7 @@ from coroner.workflows.find_samples import find_samples
 from coroner.workflows.incidents import update_incidents
 from coroner.workflows.keep_consoles import move_held_consoles
 from coroner.workflows.rejudge import rejudge_open_cases
+from coroner.workflows.rounds import poll_platforms, send_patrol
 
 _SHORT_QUEUE = 50
 
@@ -34,6 +35,8 @@ def sweep(context: Context, known: KnownDeaths, more: Mapping[str, Callable[[], 
         "impaired": lambda: find_impaired(context),
         "incidents": lambda: update_incidents(context, installed_at),
         "samples": lambda: find_samples(context),
+        "polls": lambda: poll_platforms(context),
+        "patrol": lambda: send_patrol(context),
         "rules": lambda: rejudge_open_cases(context),
         **(more or {}),
     }

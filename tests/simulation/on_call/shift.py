@@ -10,12 +10,16 @@ from types import SimpleNamespace
 import jsonschema
 import pytest
 
+from coroner.model.base import epoch
+from coroner.model.logs import LogLine
 from coroner.model.settings import Settings
+from coroner_sandbox.ec2 import Machine
 from tests.cli.stored import command_for
+from tests.fakes.rules import delivered
 from tests.fakes.world import World
 from tests.promises.schemas import stored
 from tests.simulation.audit import audit
-from tests.simulation.cluster import Cluster
+from tests.simulation.cluster import SHUTDOWN, Cluster
 from tests.simulation.storm import FAULTS, WEATHER, is_page
 
 MINUTE = 60
@@ -45,6 +49,29 @@ class Shift:
 
     def run_until(self, minutes):
         self.world.run(self.start + minutes * MINUTE - self.world.now)
+
+    def send(self, event):
+        """Through the stack's rules, a little after its time."""
+        if passed := delivered(event):
+            self.world.send(passed, epoch(event["time"]) + self.random.uniform(1, 20))
+
+    def log(self, group, stream, at, *texts):
+        self.world.log([LogLine(group, stream, at, each) for each in texts], self.random.uniform(2, 40))
+
+    def launch(self, tags, output=BOOTED, *, after=0, **machine):
+        return self.fleet.launch(self.start + after, Machine(tags=tags, output=output, **machine))
+
+    def end(self, instance, minutes, **how):
+        """Gives the time."""
+        self.fleet.terminate(at := self.start + minutes * MINUTE, instance.id, last_words=SHUTDOWN, **how)
+        return at
+
+    def cause_of(self, instance):
+        return (self.verdict_on(getattr(instance, "id", instance)) or {}).get("cause")
+
+    def assert_nothing_was_raised(self):
+        assert not self.messages()
+        assert {each["outcome"] for each in self.world.events()} <= {"expected"}, self.world.events()
 
     def messages(self):
         """Without repeats: delivery is at least once."""

@@ -1,10 +1,22 @@
-"""Auto Scaling groups: their names, and their launches."""
+"""Auto Scaling groups: their names, their launches, and why they end instances."""
 
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from coroner.model.identity import Clues, Identity
+import msgspec
+
+from coroner.model.access import Access
+from coroner.model.base import epoch_of
+from coroner.model.envelope import Envelope
+from coroner.model.facts import Fact
+from coroner.model.identity import Clues, Identify, Identity
 from coroner.model.platform import EventSource, Platform
-from coroner.platforms.autoscaling.launches import GROUP_TAG, launch_failed, launch_succeeded, outcomes
+from coroner.platforms.autoscaling.activities import GROUP_TAG, Activity
+from coroner.platforms.autoscaling.ends import lifecycle, terminated
+from coroner.platforms.autoscaling.launches import launch_failed, launch_succeeded, outcomes
+
+_TAGS = "autoscaling:DescribeTags"
 
 
 def _identify(clues: Clues) -> Identity:
@@ -12,14 +24,51 @@ def _identify(clues: Clues) -> Identity:
     return Identity(fleet=group, pool=group, pool_tags=((GROUP_TAG, group),)) if group else Identity()
 
 
+def _launched(event: Envelope) -> list[Fact]:
+    return launch_succeeded(event.read(Activity), event.at, event.identify)
+
+
+def _not_launched(event: Envelope) -> list[Fact]:
+    return launch_failed(event.read(Activity), event.at, event.identify)
+
+
+def _terminated(event: Envelope) -> list[Fact]:
+    activity = event.read(Activity)
+    return terminated(activity, epoch_of(activity.start_time or event.at))
+
+
+def _documents(document: Mapping[str, Any], now: float, identify: Identify) -> Iterator[Fact]:
+    """From `aws autoscaling describe-scaling-activities`."""
+    for activity in msgspec.convert(document.get("Activities", ()), list[Activity]):
+        at = epoch_of(activity.start_time or now)
+        if activity.description.startswith("Terminating"):
+            yield from terminated(activity, at)
+        elif activity.description.startswith("Launching") and activity.status_code in ("Failed", "Cancelled"):
+            yield from launch_failed(activity, at, identify)
+        elif activity.description.startswith("Launching") and activity.status_code == "Successful":
+            yield from launch_succeeded(activity, at, identify)
+
+
+def _pool_tags(pool: Mapping[str, str], access: Access) -> dict[str, str] | None:
+    if pool.keys() != {GROUP_TAG}:
+        return None
+    reply = access.ask(_TAGS, Filters=[{"Name": "auto-scaling-group", "Values": [pool[GROUP_TAG]]}], MaxRecords=100)
+    return reply and {each["Key"]: each.get("Value", "") for each in reply["Tags"] if each.get("PropagateAtLaunch")}
+
+
 AUTO_SCALING = Platform(
     name="autoscaling",
     tags=(GROUP_TAG,),
     identify=_identify,
     events=(
-        EventSource("aws.autoscaling", "EC2 Instance Launch Successful", launch_succeeded),
-        EventSource("aws.autoscaling", "EC2 Instance Launch Unsuccessful", launch_failed),
+        EventSource("aws.autoscaling", "EC2 Instance Launch Successful", _launched),
+        EventSource("aws.autoscaling", "EC2 Instance Launch Unsuccessful", _not_launched),
+        EventSource("aws.autoscaling", "EC2 Instance Terminate Successful", _terminated),
     ),
+    lifecycle=lifecycle,
     launches=outcomes,
     rules=Path(__file__).with_name("rules"),
+    actions=(_TAGS,),
+    pool_tags=_pool_tags,
+    documents=_documents,
 )

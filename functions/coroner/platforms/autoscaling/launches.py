@@ -5,61 +5,51 @@ from collections.abc import Sequence
 
 import msgspec
 
-from coroner.model.base import epoch
-from coroner.model.envelope import Envelope
+from coroner.model.base import epoch_of
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
-from coroner.model.identifiers import INSTANCE_ID
-from coroner.model.identity import Clues
+from coroner.model.identity import Clues, Identify
 from coroner.model.launches import LaunchError, LaunchOutcome, ShownTags
 from coroner.model.notes import note_of, plain
+from coroner.platforms.autoscaling.activities import GROUP_TAG, ORIGIN, Activity
+from coroner.platforms.autoscaling.ends import abandoned, warm_pool_move
 from coroner.platforms.ec2.facts import AUTO_SCALING_SERVICE, LaunchCall
 from coroner.platforms.ec2.launch_messages import types_in, zones_in
 from coroner.platforms.ec2.launches import SAME_LAUNCH_WITHIN, calls_in, outcome_of
 
-GROUP_TAG = "aws:autoscaling:groupName"
+
+def launch_succeeded(activity: Activity, at: float, identify: Identify) -> list[Fact]:
+    return [_call(activity, at, identify), *warm_pool_move(activity, at)]
 
 
-class _Activity(msgspec.Struct, rename="pascal"):
-    auto_scaling_group_name: str
-    start_time: str | None = None
-    request_id: str | None = None
-    status_code: str = "Failed"
-    status_message: str = ""
-    details: dict[str, object] = {}
-    instance_id: str = msgspec.field(default="", name="EC2InstanceId")
-
-
-def launch_succeeded(event: Envelope) -> list[Fact]:
-    return [_call(event, event.read(_Activity))]
-
-
-def launch_failed(event: Envelope) -> list[Fact]:
-    activity = event.read(_Activity)
-    message = activity.status_message or f"{event.detail_type}: {activity.status_code}"
-    call = _call(event, activity)
+def launch_failed(activity: Activity, at: float, identify: Identify) -> list[Fact]:
+    if hook := abandoned(activity, at):
+        return hook  # it did launch, and has a case of its own
+    message = activity.status_message or f"EC2 Instance Launch Unsuccessful: {activity.status_code}"
+    call = _call(activity, at, identify)
     return [
         msgspec.structs.replace(
             call,
             request_id=activity.request_id,
             types=types_in(message),
             zones=call.zones or zones_in(message),
-            instance_ids=tuple(INSTANCE_ID.findall(activity.instance_id)),
+            instance_ids=tuple(activity.instance_ids),
             missing=1,
             tags=ShownTags(pool=((GROUP_TAG, activity.auto_scaling_group_name),)),
-            errors=(LaunchError(message=message, evidence=Evidence(origin="Auto Scaling", text=message)),),
+            errors=(LaunchError(message=message, evidence=Evidence(origin=ORIGIN, text=message)),),
         )
     ]
 
 
-def _call(event: Envelope, activity: _Activity) -> LaunchCall:
-    group, zone = activity.auto_scaling_group_name, activity.details.get("Availability Zone")
+def _call(activity: Activity, at: float, identify: Identify) -> LaunchCall:
+    group = activity.auto_scaling_group_name
+    zone = activity.details.get("Availability Zone") if isinstance(activity.details, dict) else None
     return LaunchCall(
         # A success is reported only once the instance is in service, after later failures, which it does not resolve.
-        at=epoch(activity.start_time) if activity.start_time else event.at,
+        at=epoch_of(activity.start_time or at),
         launcher=AUTO_SCALING_SERVICE,
         caller=AUTO_SCALING_SERVICE,
-        fleet=event.identify(Clues(tags={GROUP_TAG: group})).fleet,
+        fleet=identify(Clues(tags={GROUP_TAG: group})).fleet,
         pool=group,
         zones=(zone,) if zone and isinstance(zone, str) else (),
     )

@@ -63,6 +63,8 @@ class LaunchCall(LaunchFact, frozen=True, kw_only=True, tag="launch-call"):
     types: tuple[Id, ...] = ()
     zones: tuple[Id, ...] = ()
     instance_ids: tuple[Id, ...] = ()
+    node_names: tuple[Id, ...] = ()
+    job_ids: tuple[Id, ...] = ()
     missing: int = 0
     """How many instances it fell short by."""
     errors: tuple[LaunchError, ...] = ()
@@ -76,7 +78,16 @@ class LaunchCall(LaunchFact, frozen=True, kw_only=True, tag="launch-call"):
         traits = () if self.pool or self.fleet else (self.sources, self.types)
         errors = sorted({error.kind for error in self.errors})
         name = digest(
-            self.api, self.fleet, self.queue, self.pool, traits, self.instance_ids, errors, *self.tags.request
+            self.api,
+            self.fleet,
+            self.queue,
+            self.pool,
+            traits,
+            self.instance_ids,
+            errors,
+            *self.tags.request,
+            *self.node_names,
+            *self.job_ids,
         )
         return Series(name, kept=_CALLS_KEPT if self.errors else 1, weight=self.missing)
 

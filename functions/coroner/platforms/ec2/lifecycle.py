@@ -6,8 +6,8 @@ from math import inf
 from coroner.model.base import DAY
 from coroner.model.facts import only
 from coroner.model.findings import Evidence
-from coroner.model.instance_facts import ReservationEnding, Shutdown
-from coroner.model.lifecycle import Ended, Intent, LifeEvent, LifeFacts, NodeReport
+from coroner.model.instance_facts import CleanBoot, ReservationEnding, Shutdown
+from coroner.model.lifecycle import Ended, Intent, LifeEvent, LifeFacts, NodeReport, Rebooted
 from coroner.model.subjects import Subject
 from coroner.platforms.ec2.facts import Notice, NoticeKind, TerminatedBy
 
@@ -20,6 +20,7 @@ _CLOCK_SLACK = 60
 def lifecycle(life: LifeFacts) -> NodeReport:
     notices = [each for each in only(Notice, life.facts) if each.at <= (life.gone_at or inf) + _CLOCK_SLACK]
     events = [LifeEvent(at=notice.at, text=notice.text) for notice in notices]
+    events += [Rebooted(at=each.at, text="Its console showed a new boot") for each in only(CleanBoot, life.facts)]
     if life.died_at is not None:
         events += _interruptions(life, life.died_at, notices)
         events += [

@@ -1,27 +1,38 @@
-"""EKS and Karpenter: which cluster and node group or pool a node belongs to."""
+"""EKS, Karpenter and Auto Mode: whether a node joined, and why it was ended."""
 
 from pathlib import Path
 
-from coroner.model.identity import Clues, Identity
-from coroner.model.platform import Platform
-
-_CLUSTERS = ("eks:cluster-name", "aws:eks:cluster-name", "eks:eks-cluster-name")
-_KUBERNETES = "kubernetes.io/cluster/"
-_POOLS = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
-_QUEUES = ("eks:nodegroup-name", *_POOLS)
-
-
-def _identify(clues: Clues) -> Identity:
-    tags = clues.tags
-    owners = sorted(key.removeprefix(_KUBERNETES) for key in tags if key.startswith(_KUBERNETES))
-    fleets = [*map(tags.get, _CLUSTERS), *owners, *map(tags.get, _POOLS)]
-    return Identity(
-        fleet=next(filter(None, fleets), None),
-        queue=next(filter(None, map(tags.get, _QUEUES)), None),
-        pool_tags=tuple((key, tags[key]) for key in (*_CLUSTERS, *_QUEUES) if tags.get(key)),
-    )
-
+from coroner.model.platform import LogSource, Platform
+from coroner.platforms.eks import authenticator, joins, karpenter_log, names
+from coroner.platforms.eks.lifecycle import lifecycle
+from coroner.platforms.eks.statements import NamedStatement, instances_touched
 
 EKS = Platform(
-    name="eks", tags=(*_CLUSTERS, *_QUEUES, _KUBERNETES), identify=_identify, rules=Path(__file__).with_name("rules")
+    name="eks",
+    tags=names.TAGS,
+    identify=names.identify,
+    logs=(
+        LogSource(
+            prefix=names.POD_GROUPS,
+            owns=names.cluster_logging_to,
+            default=True,
+            sign=karpenter_log.SIGN,
+            terms=karpenter_log.TERMS,
+            parse=karpenter_log.parse,
+        ),
+        LogSource(
+            prefix=names.CONTROL_PLANE_GROUPS,
+            owns=names.cluster_logging_to,
+            sign=authenticator.SIGN,
+            terms=authenticator.TERMS,
+            parse=lambda line: (),
+            pair=authenticator.pair,
+        ),
+    ),
+    facts=(NamedStatement,),
+    lifecycle=lifecycle,
+    instances_touched=instances_touched,
+    rules=Path(__file__).with_name("rules"),
+    actions=(joins.DESCRIBE_GROUP,),
+    documents=lambda document, now, identify: joins.not_joined(document, now),
 )

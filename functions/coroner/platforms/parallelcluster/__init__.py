@@ -26,7 +26,8 @@ CLUSTER_LOGS = LogSource(
     abandoned=of_deleted_clusters,
     bootstrap_streams=(".cloud-init-output", ".chef-client", ".cfn-init"),
     other_streams=(".slurmd", ".system-messages", ".syslog"),
-    instance_of=lambda stream: names.parse_stream(stream).instance_id,
+    stream_name=names.parse_stream,
+    ships_syslog=True,
     fill_in=fill_in,
 )
 PARALLELCLUSTER = Platform(

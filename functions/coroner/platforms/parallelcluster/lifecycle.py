@@ -26,6 +26,10 @@ from coroner.platforms.slurm.nodes import SlurmLife, node_of
 _REASON_WITHIN = 30
 _NEAREST_REASONS = 8  # every node of a storm asks, so the answer must not grow with it
 _CUSTOM_ACTIONS = {"fetch_and_run -preinstall": "OnNodeStart", "fetch_and_run -postinstall": "OnNodeConfigured"}
+_ADVICE = {
+    "life-died-in-bootstrap": "Its logs are its cloud-init-output and chef-client streams, and its AMI must be of the "
+    "cluster's version of ParallelCluster."
+}
 _MEANINGS: dict[MessageKind, LifeEvent] = {
     MessageKind.CLUSTER_UPDATE: LifeEvent(),
     MessageKind.SCHEDULED_EVENT: LifeEvent(),
@@ -54,7 +58,7 @@ _REPLACED_BECAUSE = {
 def lifecycle(life: LifeFacts) -> NodeReport:
     if life.tags.get(NODE_TYPE) in (HEAD_NODE, LOGIN_NODE):
         return _of_head_or_login_node(life)
-    if (node := node_of(life)) is None:
+    if (node := node_of(life)) is None or node.manager:
         return NodeReport(logs_follow=life.tags.get(NODE_TYPE) == COMPUTE_NODE)
     events = translated(node, _MEANINGS)
     events += [Ended(at=each.at, intent=Intent.FAILED) for each in node.messages_of(MessageKind.SELF_TERMINATED)]
@@ -64,7 +68,7 @@ def lifecycle(life: LifeFacts) -> NodeReport:
         events.append(Ended(at=life.died_at, intent=Intent.MAINTENANCE, rule="life-maintenance", evidence=scheduled))
     hostname = node.hostname or (hostname_of(node.address) if node.address else None)
     prefix = f"{hostname}.{life.instance_id}." if hostname else None
-    return NodeReport(events=events, stream_prefix=prefix, step_names=_CUSTOM_ACTIONS)
+    return NodeReport(events=events, stream_prefix=prefix, step_names=_CUSTOM_ACTIONS, advice=_ADVICE)
 
 
 def _of_head_or_login_node(life: LifeFacts) -> NodeReport:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.identity import Clues, Identity, Role
+from coroner.model.logs import StreamName
 
 CLUSTER_GROUPS = "/aws/parallelcluster/"
 CLUSTER_NAME = "parallelcluster:cluster-name"
@@ -22,14 +23,6 @@ _CALLER = re.compile(r":role/parallelcluster/([A-Za-z][A-Za-z0-9-]*)/")
 _GROUP = re.compile(rf"{CLUSTER_GROUPS}([A-Za-z][A-Za-z0-9-]*)-\d{{12}}")
 _STREAM = re.compile(rf"(.+)\.({INSTANCE_ID.pattern})\.([^/]+)")
 _NODE = re.compile(r"([a-z0-9-]+)-(st|dy)-([a-z0-9-]+)-(\d{1,9})")
-
-
-class StreamName(NamedTuple):
-    """`log` is the suffix, such as `slurm_resume`. A name of another form is all suffix."""
-
-    hostname: str | None
-    instance_id: str | None
-    log: str
 
 
 class NodeName(NamedTuple):
@@ -51,6 +44,7 @@ def identify(clues: Clues) -> Identity:
         compute_resource=resource,
         pool=clues.launch_template if caller else None,
         role=_ROLES.get(tags.get(NODE_TYPE, "")),
+        followed=tags.get(NODE_TYPE) in _ROLES,
         pool_tags=tuple((key, value) for key, value in pool.items() if value and fleet),
     )
 

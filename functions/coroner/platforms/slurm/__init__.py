@@ -14,5 +14,4 @@ SLURM = Platform(
     lifecycle=lifecycle,
     instances_touched=instances_touched_by,
     rules=Path(__file__).with_name("rules"),
-    first_aid=lambda name, cause: f'scontrol update NodeName={name} State=DRAIN Reason="coroner: {cause}"',
 )

@@ -34,6 +34,8 @@ class Binding(Fact, frozen=True, kw_only=True, tag="binding"):
     instance_id: Id
     address: Id | None = None
     hostname: Id | None = None
+    manager: Id | None = None
+    """The service that runs Slurm, if one does. `group` is then its id for the cluster."""
     at_launch: bool = True
     """False when a later line only mentions the two together, so that the node may have joined long before."""
 

@@ -40,11 +40,14 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
     events += [
         WorkLost(at=each.at, job_id=each.job_id, fate=each.fate, evidence=(each.evidence,)) for each in node.losses
     ]
+    update = f"scontrol update NodeName={node.name or 'NODE'}"
     return NodeReport(
         events=events,
         name=node.name,
         address=node.address,
-        log_group=node.group,
+        log_group=None if node.manager else node.group,
+        first_aid=(lambda cause: f'{update} State=DRAIN Reason="coroner: {cause}"') if node.name else None,
+        advice={"life-stuck": f"`{update} State=POWER_DOWN_FORCE` frees its job now."},
         logs_follow=True,
         jobs_at=cache(lambda at: jobs_of(node, at, life.lookup)),
         jobs_failed=lambda since, until: jobs_failed_on(node, since, until, life.lookup),

@@ -33,6 +33,7 @@ class SlurmLife:
     """One life as the cluster saw it."""
 
     group: str
+    manager: str | None
     name: str | None
     address: str | None
     hostname: str | None
@@ -58,7 +59,11 @@ def node_of(life: LifeFacts) -> SlurmLife | None:
     moments = [*life.moments, *faults.values(), died_at or 0]
     if binding is None and address and launched_at is not None:
         messages += _by_address(address, launched_at, until, moments, lookup)
-    mentions: list[Binding | NodeMessage | HardwareLine] = [*bindings, *messages, *only(HardwareLine, own)]
+    mentions: list[Binding | NodeMessage | HardwareLine] = [
+        *bindings,
+        *messages,
+        *(line for line in only(HardwareLine, own) if line.group),
+    ]
     if not mentions:
         return None
 
@@ -77,6 +82,7 @@ def node_of(life: LifeFacts) -> SlurmLife | None:
     recovered = max(joins, default=0)
     return SlurmLife(
         group=group,
+        manager=binding.manager if binding else None,
         name=name,
         address=address,
         hostname=next(filter(None, (each.hostname for each in bindings)), None),

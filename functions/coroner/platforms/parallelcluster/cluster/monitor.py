@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from coroner.model.access import Access
 from coroner.model.events import Origin
 from coroner.model.instance_facts import TERMINATING_OR_TERMINATED
-from coroner.model.platform import Access, FleetLook, FleetUpdated, Monitor
+from coroner.model.platform import FleetLook, FleetUpdated, Monitor
 from coroner.platforms.parallelcluster.cluster.changes import follow
 from coroner.platforms.parallelcluster.cluster.facts import ClusterSubject, FleetStatus
 from coroner.platforms.parallelcluster.cluster.outages import WORDS, outages

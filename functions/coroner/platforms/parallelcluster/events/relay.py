@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from coroner.model.access import Access
 from coroner.model.base import LAST_TIME, digest, epoch, iso
 from coroner.model.events import LIST_LIMIT, ClusterEvent, Level, Origin
 from coroner.model.facts import Fact
 from coroner.model.logs import LogLine
-from coroner.model.platform import Access
 from coroner.model.settings import Settings
 from coroner.platforms.parallelcluster.cluster.facts import ClusterSubject
 from coroner.platforms.parallelcluster.events import terminations

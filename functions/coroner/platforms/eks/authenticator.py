@@ -1,0 +1,40 @@
+"""The authenticator's refusals. Only the line before one, from the same client, names the instance."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from coroner.model.base import epoch
+from coroner.model.facts import Fact
+from coroner.model.findings import Evidence
+from coroner.model.identifiers import INSTANCE_ID
+from coroner.model.logs import LogLine
+from coroner.platforms.eks.names import cluster_logging_to
+from coroner.platforms.eks.statements import CLUSTER, KUBERNETES, REFUSED
+
+_DENIED, _ANSWERED = 'msg="access denied"', 'msg="STS response"'
+TERMS = ("access denied", "STS response")
+SIGN = _ANSWERED
+_FIELD = re.compile(r'\b(\w+)=(?:"([^"]*)"|(\S+))')
+
+
+def pair(line: LogLine, before: Iterable[LogLine]) -> Iterator[Fact]:
+    if _DENIED not in line.text or "not mapped" not in (denied := _fields(line)).get("error", ""):
+        return
+    answers = (_fields(each) for each in before if each.stream == line.stream and _ANSWERED in each.text)
+    answer = next((each for each in answers if each.get("client") == denied.get("client")), {})
+    role = denied.get("arn", "").rpartition("/")[2]
+    if INSTANCE_ID.fullmatch(session := answer.get("session", "")) and f"/{role}/" in f"{answer.get('arn')}/":
+        evidence = Evidence(origin=line.stream, line=line.number, text=line.text)
+        names = {CLUSTER: cluster_logging_to(line.group)}
+        yield KUBERNETES.says(line.at or _time(denied), session, REFUSED, evidence, denied.get("arn"), names)
+
+
+def _fields(line: LogLine) -> dict[str, str]:
+    return {key: quoted or bare for key, quoted, bare in _FIELD.findall(line.text)}
+
+
+def _time(fields: dict[str, str]) -> float:
+    try:
+        return epoch(fields.get("time", ""))
+    except ValueError:
+        return 0

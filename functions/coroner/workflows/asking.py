@@ -1,0 +1,49 @@
+"""Lets platforms ask their services, and puts to them the questions that are due."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from coroner.model.settings import Waits
+from coroner.ports import PortError, Ports
+
+if TYPE_CHECKING:
+    from coroner.cases.lives import Life
+    from coroner.model.access import Access
+
+_HUNG = 2  # seconds
+
+
+class Asker:
+    """A call that fails costs only its answer. A service that hangs, as with no route to it, is left a while."""
+
+    def __init__(self, ports: Ports, waits: Waits) -> None:
+        self._ports, self._waits = ports, waits
+        self._down_until: dict[str, float] = {}
+
+    def __call__(self, action: str, /, **request: object) -> dict[str, Any] | None:
+        service, began = action.partition(":")[0], self._ports.runtime.now()
+        if began < self._down_until.get(service, -inf):
+            return None
+        try:
+            return self._ports.services.read(action, request)
+        except PortError as error:
+            self._ports.telemetry.warn("An optional read failed", action=action, error=str(error))
+            if self._ports.runtime.now() > began + _HUNG:
+                self._down_until[service] = began + self._waits.suspect_retry
+            return None
+
+
+def question_due(life: "Life", waits: Waits) -> float | None:
+    return life.node.question.due(waits) if life.node.question else None
+
+
+def ask_about(lives: Sequence["Life"], access: "Access") -> None:
+    """Ask each platform about its own, and file the answers."""
+    by_asker = defaultdict(list)
+    for life in lives:
+        if life.node.question:
+            by_asker[life.node.question.ask].append(life)
+    for ask, its_lives in by_asker.items():
+        access.file(list(ask(its_lives, access)))

@@ -1,0 +1,1 @@
+"""The stories of each platform but ParallelCluster."""
