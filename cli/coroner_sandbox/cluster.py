@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 import boto3
 
@@ -13,6 +14,20 @@ from coroner_sandbox.cluster_logs import ClusterLogs, ComputeResource, Line, Nod
 from coroner_sandbox.ec2 import Machine
 from coroner_sandbox.ec2.instances import Output
 from coroner_sandbox.remote_fleet import RemoteFleet
+
+
+def put_lines(client: Any, group: str, lines: Iterable[Line]) -> None:
+    """Put lines in their streams, as the CloudWatch agent does."""
+    streams = defaultdict(list)
+    for line in lines:
+        streams[line.stream].append(line)
+    with contextlib.suppress(client.exceptions.ResourceAlreadyExistsException):
+        client.create_log_group(logGroupName=group)
+    for stream, batch in streams.items():
+        with contextlib.suppress(client.exceptions.ResourceAlreadyExistsException):
+            client.create_log_stream(logGroupName=group, logStreamName=stream)
+        events = [{"timestamp": int(line.at * 1000), "message": line.text} for line in batch]
+        client.put_log_events(logGroupName=group, logStreamName=stream, logEvents=events)
 
 
 class Cluster:
@@ -24,7 +39,7 @@ class Cluster:
         self._client = session.client("logs")
         head = fleet.launch(Machine(tags=self._tags("HeadNode"), type="m6i.xlarge", output=consoles.healthy()))
         self.logs = ClusterLogs(name, Node(name="head", **asdict(head)))
-        self._client.create_log_group(logGroupName=self.logs.group)
+        self.ship(())
         if running:
             self.ship(self.logs.heartbeat(time.time()))
 
@@ -43,18 +58,7 @@ class Cluster:
         self.ship(self.logs.joined(time.time(), node))
 
     def ship(self, lines: Iterable[Line]) -> None:
-        """Put lines in their streams, as the CloudWatch agent does."""
-        streams = defaultdict(list)
-        for line in lines:
-            streams[line.stream].append(line)
-        for stream, batch in streams.items():
-            with contextlib.suppress(self._client.exceptions.ResourceAlreadyExistsException):
-                self._client.create_log_stream(logGroupName=self.logs.group, logStreamName=stream)
-            self._client.put_log_events(
-                logGroupName=self.logs.group,
-                logStreamName=stream,
-                logEvents=[{"timestamp": int(line.at * 1000), "message": line.text} for line in batch],
-            )
+        put_lines(self._client, self.logs.group, lines)
 
     def _tags(self, node_type: str) -> dict[str, str]:
         return {

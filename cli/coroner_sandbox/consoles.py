@@ -49,3 +49,11 @@ def _before(name: str, marker: str) -> Output:
 
 def _in_two(early: str, rest: str) -> Output:
     return [(0, early), (1, rest)]
+
+
+def no_node_config() -> Output:
+    """A boot that ends well, although nodeadm found nothing to join a cluster with."""
+    failure = (
+        'nodeadm[1620]: fatal cli/main.go:35 Command failed {"error": "could not find NodeConfig within UserData"}'
+    )
+    return [*healthy(), (2, f"[   21.402211] {failure}\r\n")]

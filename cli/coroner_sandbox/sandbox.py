@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from pathlib import Path
 
 from coroner.model.settings import DEFAULT_NAME
 from coroner_sandbox import assembly, cloudformation
-from coroner_sandbox.cluster import Cluster
-from coroner_sandbox.consumer import Consumer
+from coroner_sandbox.cluster import Cluster, put_lines
+from coroner_sandbox.cluster_logs import Line
+from coroner_sandbox.consumer import Consumer, Event
 from coroner_sandbox.endpoint import Endpoint
 from coroner_sandbox.install import Say, fetch_wheels, install_emulator
 from coroner_sandbox.pace import FAST, Pace
@@ -36,6 +38,13 @@ class Sandbox:
 
     def cluster(self, name: str, *, running: bool = True) -> Cluster:
         return Cluster(name, self.fleet, self.endpoint.session, running=running)
+
+    def send(self, event: Event) -> None:
+        """Put an event of one of AWS's services on the default bus."""
+        self.endpoint.ask("deliver", event=event)
+
+    def log(self, group: str, stream: str, *texts: str) -> None:
+        put_lines(self.endpoint.session.client("logs"), group, [Line(time.time(), stream, each) for each in texts])
 
     def calls(self, action: str) -> Calls:
         """The calls made of an action of EC2's, or of `FilterLogEvents`."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from multiprocessing.pool import ThreadPool
 
 from coroner.model.events import DetailType
-from coroner_sandbox import consoles, pool_consoles
+from coroner_sandbox import consoles, fleet_reports, pool_consoles
 from coroner_sandbox.cluster_logs import VCPU_LIMIT, ComputeResource
 from coroner_sandbox.consumer import Event, Wanted
 from coroner_sandbox.ec2 import Machine
@@ -20,6 +20,8 @@ Story = Callable[[Sandbox], Sequence[Event]]
 
 BOOT_SECONDS = 6
 """Long enough for an instance to be described, and for its boot snapshot to go stale."""
+
+BATCH_JOB = "4c7599ae-0a82-49aa-ba5a-4727fcce14a8"
 
 _WORKERS = {"Name": "worker", "aws:autoscaling:groupName": "workers"}
 
@@ -99,6 +101,24 @@ def hung_node(sandbox: Sandbox) -> list[Event]:
     return [sandbox.consumer.wait_for(node.id, DetailType.INSTANCE_UNHEALTHY)]
 
 
+def karpenter_node(sandbox: Sandbox) -> list[Event]:
+    instance = sandbox.fleet.launch(
+        Machine(tags=fleet_reports.karpenter_tags("inference"), output=consoles.no_node_config())
+    )
+    return [sandbox.consumer.wait_for(instance.id, DetailType.INSTANCE_UNHEALTHY)]
+
+
+def batch_host(sandbox: Sandbox) -> list[Event]:
+    instance = sandbox.fleet.launch(Machine(tags=fleet_reports.batch_tags("variants"), output=consoles.healthy()))
+    sandbox.send(fleet_reports.host_changed(time.time(), instance.id))
+    sandbox.fleet.write(instance.id, consoles.out_of_memory(), after=BOOT_SECONDS / 2)
+    time.sleep(BOOT_SECONDS)
+    at = sandbox.fleet.terminate(instance.id)
+    sandbox.send(fleet_reports.job_changed(at, BATCH_JOB, "FAILED", [(at, fleet_reports.host_ended(instance.id))]))
+    death = diagnosed(sandbox, instance.id, lambda detail: detail["jobs"])
+    return [death, sandbox.consumer.wait_for(instance.id, DetailType.JOB_INTERRUPTED)]
+
+
 def diagnosed(sandbox: Sandbox, instance_id: str, wanted: Wanted = bool) -> Event:
     """Wait for the final verdict on a death."""
     return sandbox.consumer.wait_for(
@@ -123,5 +143,7 @@ DEMO: dict[str, Story] = {
     "A new cluster hits its vCPU quota, which ParallelCluster calls a lack of capacity": vcpu_quota,
     "A Slurm node runs out of memory under a job, and ParallelCluster terminates it": node_death,
     "A Slurm node hangs in bootstrap, and is still running": hung_node,
+    "A Karpenter node boots, and never joins its cluster": karpenter_node,
+    "A Batch host runs out of memory under a job, whose status says only that its host ended": batch_host,
     "An instance shuts itself down, and its console never appears": no_console,
 }

@@ -50,6 +50,8 @@ def demo(_):
         "FAILED  vcpu-quota  [Launch Failed]",
         "[Job Interrupted] Job 4217",
         "[Instance Unhealthy]",
+        "FAILED  cluster-join  [Instance Unhealthy]",
+        "[Job Interrupted] Job 4c7599ae",
     ],
 )
 def test_it_shows_the_event_of_each_story(demo, heading):

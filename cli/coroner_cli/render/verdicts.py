@@ -123,4 +123,6 @@ def _nodes(verdict: Verdict) -> str:
 
 def _listed(items: Sequence[str], count: int) -> str:
     more = count - len(items[:_LISTED])
+    if more and not items:
+        return f"{more} unnamed"
     return ", ".join(items[:_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -45,7 +45,7 @@ def _in_syslog(life: Life) -> list[GpuName]:
     names = []
     for each in (each for each in lines if each.gpu.uuid):
         near = {other.gpu for other in lines if abs(other.at - each.at) <= _NEXT_LINE} - {each.gpu}
-        names.append(replace(each.gpu, serial=near.pop().serial if len(near) == 1 else None))
+        names.append(replace(each.gpu, serial=each.gpu.serial or (near.pop().serial if len(near) == 1 else None)))
     return names
 
 

@@ -76,6 +76,7 @@ class SavedLogs:
         self._whole: str | None = None
         """The subject of the case that stands for all the logs, if there is one."""
         self._line_count = 0
+        self._newest_first = False
         self._good_news: Evidence | None = None
 
     def add_line(self, line: LogLine) -> None:
@@ -97,7 +98,9 @@ class SavedLogs:
             self._tails.add(line)
 
     def add_facts(self, facts: Iterable[Fact]) -> None:
+        """Add what a service said of its history. Its cases come newest first, as it lists them."""
         self._facts += facts
+        self._newest_first = True
 
     def judge(self, blocks: str | Iterable[str], origin: str) -> Judgement:
         catalogue = self._setup.catalogue
@@ -150,7 +153,7 @@ class SavedLogs:
             cases,
             key=lambda each: (
                 seriousness(each.verdict),
-                each.at,
+                -each.at if self._newest_first else each.at,
                 place.get(each.verdict.case_id, -1),
                 each.verdict.case_id,
             ),
