@@ -36,7 +36,7 @@ def arn(service: str, resource: str) -> str:
 
 
 def activity(kind: str, at: float, group: str, instance_id: str, **more: str) -> Event:
-    """`kind` is such as `Launch Successful`. It is told half a minute after it began."""
+    """`kind` is such as `Launch Successful`. It is told once it is over, two minutes after it began."""
     launching = kind.startswith("Launch")
     detail = {
         "StatusCode": "InProgress",
@@ -47,13 +47,13 @@ def activity(kind: str, at: float, group: str, instance_id: str, **more: str) ->
         "StatusMessage": "",
         "EC2InstanceId": instance_id,
         "StartTime": iso(at),
-        "EndTime": iso(at + 30),
+        "EndTime": iso(at + 120),
         "Description": f"{'Launching a new' if launching else 'Terminating'} EC2 instance: {instance_id}",
         "Cause": "",
         "Origin": "EC2" if launching else "AutoScalingGroup",
         "Destination": "AutoScalingGroup" if launching else "EC2",
     }
-    return event("aws.autoscaling", f"EC2 Instance {kind}", at + 30, detail | more)
+    return event("aws.autoscaling", f"EC2 Instance {kind}", at + 120, detail | more)
 
 
 def taken_out(at: float, group: str, instance_id: str, why: str, before: str = "") -> Event:
@@ -178,13 +178,14 @@ def node_health(at: float, cluster: str, instance_id: str, fault: str | None) ->
 
 def cluster_event(at: float, cluster: str, failure: str | None, instance_id: str | None = None) -> Event:
     details = {
+        "EventId": str(uuid.uuid4()),
         "InstanceGroupName": "workers",
         "InstanceId": instance_id,
         "ResourceType": "Instance",
         "EventLevel": "Error" if failure else "Info",
         "EventTime": int(at * 1000),
         "Description": "Failed to provision EC2 Instance" if failure else "Instance deleted",
-        "EventDetails": {"EventMetadata": {"Instance": {"FailureMessage": failure}}},
+        "EventDetails": {"EventMetadata": {"Cluster": None, "Instance": {"FailureMessage": failure}}},
     }
     return event(
         "aws.sagemaker", "SageMaker HyperPod Cluster Event", at, {"EventDetails": _hyperpod(cluster) | details}

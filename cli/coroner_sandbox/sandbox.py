@@ -43,8 +43,10 @@ class Sandbox:
         """Put an event of one of AWS's services on the default bus."""
         self.endpoint.ask("deliver", event=event)
 
-    def log(self, group: str, stream: str, *texts: str) -> None:
-        put_lines(self.endpoint.session.client("logs"), group, [Line(time.time(), stream, each) for each in texts])
+    def log(self, group: str, stream: str, *texts: str, at: float | None = None) -> None:
+        put_lines(
+            self.endpoint.session.client("logs"), group, [Line(at or time.time(), stream, each) for each in texts]
+        )
 
     def calls(self, action: str) -> Calls:
         """The calls made of an action of EC2's, or of `FilterLogEvents`."""

@@ -25,7 +25,7 @@ PACKAGE = Path(coroner.__file__).parent
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 SERVICES = frozenset(
     {"cloudwatch", "dynamodb", "ec2", "events", "logs", "s3", "service-quotas", "sns", "sqs", "sts"}
-    | {action.partition(":")[0] for action in registry().actions}
+    | {action.partition(":")[0] for action in (*registry().actions, *registry().event_actions)}
 )
 """The services that the functions call. The models of the others are most of botocore's size."""
 

@@ -75,6 +75,7 @@ class Permissions:
         return [
             *_consume([self.queues.events.queue_arn]),
             *self._describe_instances(),
+            *allow("CompleteEvents", registry().event_actions, ANY),
             *self._record(),
             *self._use_key("dynamodb", "logs", "sqs"),
         ]
@@ -92,7 +93,7 @@ class Permissions:
             *_consume(self._wake_queues()),
             *self._describe_instances(),
             *self._read_consoles(),
-            *allow("ReadNodeLogs", ["logs:FilterLogEvents"], self._groups(self.readable_groups)),
+            *allow("ReadNodeLogs", ["logs:FilterLogEvents"], self._groups(self._node_groups)),
             *allow("ListLogGroups", ["logs:DescribeLogGroups"], ANY),
             *allow("ReadLimits", _LIMITS, ANY),
             *allow("AskPlatforms", registry().actions, ANY),
@@ -142,9 +143,14 @@ class Permissions:
             self.stack.format_arn(service="ssm", resource=f"parameter{path}")
             for path in (parameter_name(self.settings.name), PARAMETER_PATH)
         )
+        listing = [
+            "ec2:DescribeInstances",
+            "ec2:DescribeInstanceStatus",
+            "logs:DescribeLogGroups",
+            "logs:DescribeSubscriptionFilters",
+        ]
         read_logs = [
             "logs:DescribeLogStreams",
-            "logs:DescribeSubscriptionFilters",
             "logs:FilterLogEvents",
             "logs:GetLogEvents",
         ]
@@ -153,11 +159,9 @@ class Permissions:
             *allow("ReadCases", ["dynamodb:BatchGetItem", "dynamodb:Query"], [table, f"{table}/index/{LISTING_INDEX}"]),
             *allow("ReadStoredConsoles", ["s3:GetObject"], [bucket.arn_for_objects(CONSOLES)]),
             *allow("ListStoredConsoles", ["s3:ListBucket"], [bucket.bucket_arn]),
-            *self._describe_instances(),
-            *allow("ReadStatusChecks", ["ec2:DescribeInstanceStatus"], ANY),
+            *allow("ListInstancesAndLogGroups", listing, ANY),
             *self._read_consoles(),
-            *allow("ListLogGroups", ["logs:DescribeLogGroups"], ANY),
-            *allow("ReadNodeLogs", read_logs, self._groups(self.readable_groups)),
+            *allow("ReadNodeLogs", read_logs, self._groups(self._node_groups)),
             *self._check(),
             *self._use_key("dynamodb", "logs", "s3", actions=["kms:Decrypt"]),
         ]
@@ -167,6 +171,12 @@ class Permissions:
         """The names of the log groups that may be subscribed. One that ends in `*` is a prefix."""
         discovered = registry().log_groups if self.settings.discover_log_groups else []
         return list(dict.fromkeys([*discovered, *self.settings.log_groups]))
+
+    @property
+    def _node_groups(self) -> list[str]:
+        """Without those that hold no node's streams, such as every pod's output."""
+        discovered = registry().node_log_groups if self.settings.discover_log_groups else []
+        return [*discovered, *self.settings.log_groups]
 
     def group_arn(self, group: str) -> str:
         """The group's ARN as policies take it, with a suffix that also covers its streams."""

@@ -131,3 +131,28 @@ def test_the_newest_activity_comes_first(capsys, tmp_path):
 def test_one_that_is_cut_short_or_misshapen_is_read_as_text(capsys, tmp_path, mangle):
     found = diagnose(capsys, saved(tmp_path / "saved.txt", mangle(text_of(SAMPLES["activities"][0]))))
     assert found.verdicts[0]["rule"] == "group-replaced-instance"
+
+
+def test_another_tasks_error_and_an_environment_are_not_a_hosts_log(capsys, tmp_path):
+    full = reports.task_changed(AT, "9d0a", "STOPPED", "CannotPullContainerError: no space left on device")["detail"]
+    both = {"tasks": [*SAMPLES["tasks"][0]["tasks"], full]}
+    assert diagnose(capsys, saved(tmp_path / "both.json", text_of(both))).causes == ["unknown"]
+    assert diagnose(capsys, saved(tmp_path / "one.json", text_of({"tasks": [full]}))).causes == ["disk-full"]
+    job = reports.job_changed(AT, "4c75", "SUCCEEDED")["detail"] | {"parameters": {"note": "ERROR: upload failed"}}
+    assert diagnose(capsys, saved(tmp_path / "job.json", text_of({"jobs": [job]}))).causes == ["no-evidence"]
+
+
+def test_a_grant_clears_a_refusal_and_a_termination_that_failed_is_none(capsys, tmp_path):
+    answer, refusal = reports.refusal_lines(AT, INSTANCE)
+    grant = refusal.replace("access denied", "access granted").replace(
+        'error="identity is not mapped"', 'username="system:node:a"'
+    )
+    found = diagnose(capsys, saved(tmp_path / "log.txt", "\n".join([answer, refusal, answer, grant])))
+    assert "cluster-join" not in found.causes
+    protected = {"Activities": [activity(INSTANCE, "an instance refresh") | {"StatusCode": "Failed"}]}
+    assert "requested" not in diagnose(capsys, saved(tmp_path / "saved.txt", text_of(protected))).causes
+
+
+def test_a_pattern_hides_what_a_document_says(capsys, tmp_path):
+    found = diagnose(capsys, "--redact", "align-reads", saved(tmp_path / "jobs.json", text_of(SAMPLES["jobs"][0])))
+    assert (found.causes, "align-reads" in json.dumps(found.verdicts)) == (["unknown"], False)

@@ -156,10 +156,12 @@ def kubernetes(sandbox):
         return diagnosed(sandbox, instance.id, lambda detail: rule in (detail["rule"], detail["cause"]))["detail"]
 
     def refused():
-        instance = launch(sandbox, {"eks:cluster-name": "serve", "eks:nodegroup-name": "gpu"})
-        sandbox.log(
-            "/aws/eks/serve/cluster", "authenticator-3f2a", *reports.refusal_lines(time.time() + 1, instance.id)
+        instance = sandbox.fleet.launch(
+            Machine(tags={"eks:cluster-name": "serve", "eks:nodegroup-name": "gpu"}, output=consoles.healthy()),
+            after=-200,
         )
+        for at in (time.time() - 150, time.time()):
+            sandbox.log("/aws/eks/serve/cluster", "authenticator-3f2a", *reports.refusal_lines(at, instance.id), at=at)
         return sandbox.consumer.wait_for(instance.id, UNHEALTHY)["detail"]
 
     return together(
@@ -238,7 +240,7 @@ def hyperpod(sandbox):
     sandbox.log(group, f"SagemakerHealthMonitoringAgent/workers/{FAULTY}", reports.agent_line(time.time(), XID_79))
     sandbox.send(reports.node_health(time.time(), "llm", FAULTY, "NvidiaErrorTerminate"))
     sick = sandbox.consumer.wait_for(FAULTY, UNHEALTHY, lambda detail: detail["rule"] == "gpu-off-the-bus")
-    return diagnosed(sandbox, BROKEN)["detail"], sick["detail"]
+    return sandbox.consumer.wait_for(BROKEN, UNHEALTHY)["detail"], sick["detail"]
 
 
 def test_hyperpod(sandbox, hyperpod, coroner):

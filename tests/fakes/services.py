@@ -157,9 +157,9 @@ class MemoryServices:
             reply = self.replies.get(action, {})
             return checked(action, reply(**request) if callable(reply) else reply, "output_shape")
 
-        assert action in registry().actions
+        assert action in (*registry().actions, *registry().event_actions)
         self.requests.append((action, checked(action, request, "input_shape")))
-        return self._network.call(action, answer, attempts=1)
+        return self._network.call(action, answer, attempts=2)
 
 
 @cache

@@ -56,6 +56,8 @@ def test_a_rule_is_made_only_once_it_may_send_to_its_target_and_to_its_failure_q
         arns = [flat(target["Arn"])]
         if "ScheduleExpression" in rule["Properties"]:
             assert "DeadLetterConfig" not in target  # the next minute is the retry
+        elif "InputTransformer" in target:
+            assert "DeadLetterConfig" not in target  # it would be sent what the transformer drops
         else:
             arns.append(flat(target["DeadLetterConfig"]["Arn"]))
             assert "Failed" in arns[-1]
@@ -70,7 +72,10 @@ def test_a_rule_is_made_only_once_it_may_send_to_its_target_and_to_its_failure_q
 def test_logs_may_invoke_log_events_from_the_heard_groups_of_this_account_only(every_option):
     grants = every_option.all("AWS::Lambda::Permission", "LogEventsFunctionLogs")
     groups = {flat(grant["SourceArn"]).partition(":log-group:")[2] for grant in grants}
-    assert groups == {"/aws/parallelcluster/*", "/hpc/head:*", "/batch/*"}
+    assert groups == {
+        *("/aws/parallelcluster/*", "/aws/vendedlogs/pcs/*", "/aws/sagemaker/Clusters/*", "/aws/eks/*"),
+        *("/aws/containerinsights/*", "/hpc/head:*", "/batch/*"),
+    }
     assert {(each["Principal"], each["SourceAccount"]) for each in grants} == {("logs.amazonaws.com", "111122223333")}
 
 

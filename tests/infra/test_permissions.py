@@ -29,6 +29,9 @@ def test_no_role_can_change_an_instance_or_has_a_wildcard_action(default, functi
         *("ec2:DescribeInstanceTypes", "ec2:DescribeInstanceTypeOfferings", "cloudwatch:GetMetricStatistics"),
         *("servicequotas:GetServiceQuota", "servicequotas:GetAWSDefaultServiceQuota"),
         "servicequotas:ListRequestedServiceQuotaChangeHistoryByQuota",
+        *("autoscaling:DescribeTags", "batch:DescribeComputeEnvironments", "batch:DescribeJobQueues"),
+        *("ecs:ListClusters", "ecs:ListContainerInstances", "ecs:DescribeContainerInstances", "eks:DescribeNodegroup"),
+        *("sagemaker:DescribeClusterNode", "sagemaker:DescribeClusterEvent"),
     }
 
 
@@ -100,10 +103,8 @@ def test_the_keys_policy_lets_in_the_services_that_act_as_themselves(embedded):
 def test_a_role_may_use_the_key_through_each_encrypted_service_that_it_calls(every_option, function):
     statements = every_option.statements(function)
     called = {action.partition(":")[0] for action in granted(statements)} - {
-        "cloudwatch",
-        "ec2",
-        "kms",
-        "servicequotas",
+        *("cloudwatch", "ec2", "kms", "servicequotas"),
+        *("autoscaling", "batch", "ecs", "eks", "sagemaker"),
     }
     (key,) = by_id(statements, "UseKey")
     assert key["Resource"] == KEY

@@ -46,8 +46,11 @@ def test_the_most_log_groups_fit_every_policy_beside_a_key_and_a_vpc():
         assert max(size_of(template, policy["PolicyDocument"]) for policy in template.all(kind)) <= limit
     assert size_of(template, template.all("AWS::Lambda::Permission", "LogEvents")) < 20_000 - 200 * len(names)
     reads = granted(template.one("AWS::IAM::ManagedPolicy", "ReadPolicy")["PolicyDocument"]["Statement"])
-    for action in ("logs:FilterLogEvents", "logs:DescribeSubscriptionFilters"):
-        assert {arn.partition(":log-group:")[2] for arn in reads[action]} >= {f"{name}:*" for name in names}
+    assert reads["logs:DescribeSubscriptionFilters"] == {"*"}
+    assert {arn.partition(":log-group:")[2] for arn in reads["logs:FilterLogEvents"]} == {
+        *(f"{name}:*" for name in names),
+        *("/aws/parallelcluster/*", "/aws/sagemaker/Clusters/*"),  # and no pod's output or audit log
+    }
 
 
 @pytest.mark.parametrize(

@@ -78,9 +78,9 @@ def test_its_log_groups_get_its_own_filter(world):
     world.clock.spawn(lambda: subscribe(world.context, logs, "destination"))
     world.run(30)
     assert [each.pattern for each in logs.filters(GROUP)] == ['?"agent "']
-    assert [each.pattern for each in logs.filters(cluster) + logs.filters("/site/head-node")] == [
-        CLUSTER_LOGS.pattern
-    ] * 2
+    assert [each.pattern for each in logs.filters(cluster)] == [CLUSTER_LOGS.pattern]
+    (named,) = logs.filters("/site/head-node")
+    assert (named.pattern.startswith(CLUSTER_LOGS.pattern), '"agent "' in named.pattern) == (True, False)
 
 
 def test_its_fact_is_stored_and_its_intent_decides_the_verdict(world, monkeypatch, capsys):

@@ -6,4 +6,7 @@ def test_every_filter_pattern_fits_cloudwatchs_limit():
 
 
 def test_platforms_only_read():
-    assert all(each.partition(":")[2].startswith(("Describe", "List")) for each in registry().actions)
+    assert all(
+        each.partition(":")[2].startswith(("Describe", "List"))
+        for each in registry().actions + registry().event_actions
+    )

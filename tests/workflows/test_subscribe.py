@@ -90,7 +90,7 @@ def test_a_sweep_with_nothing_to_do_only_lists_the_groups(account):
     account.logs.calls.clear()
     usage = account.world.network.usage.copy()
     account.sweep()
-    assert account.logs.calls == {"groups": 1}
+    assert account.logs.calls == {"groups": len(registry().logs)}
     assert set(account.world.network.usage - usage) <= {"dynamodb-reads", "dynamodb:Query"}
 
 

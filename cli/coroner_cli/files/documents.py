@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Iterable, Iterator
 
 from coroner.model.facts import Fact
 from coroner.model.registry import Malformed
@@ -15,10 +16,23 @@ _KEYS = re.compile(
     r'"(?:detail-type|Activities|jobs|computeEnvironments|tasks|containerInstances|nodegroup|ClusterArn|NodeDetails|'
     r'ClusterNodeSummaries)" ?:'
 )
+_WORK = re.compile(r'"(?:jobArn|jobQueue|taskArn)" ?:')
+_REASON = re.compile(r'"(?:reason|statusReason|stoppedReason)" ?: ?"(?:[^"\\]++|\\.)*+"?')
 
 
 def is_document(head: str) -> bool:
     return bool(_OPENS.search(head[:2000]) and _KEYS.search(head[:2000]))
+
+
+def lists_work(head: str) -> bool:
+    """Whether it is of jobs or tasks, whose commands and environments are no log."""
+    return bool(_WORK.search(head))
+
+
+def reasons_of(blocks: Iterable[str]) -> Iterator[str]:
+    """The blocks with only their reasons, each on its own line still."""
+    for block in blocks:
+        yield "\n".join(" ".join(_REASON.findall(line)) for line in block.split("\n"))
 
 
 def facts_in(text: str) -> list[Fact]:

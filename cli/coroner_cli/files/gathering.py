@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from coroner.diagnosis.judgement import Judgement
 from coroner.diagnosis.saved_logs import SavedLogs
+from coroner.model import facts
 from coroner.model.base import digest
 from coroner.model.cases import Case
 from coroner.model.causes import Stage
@@ -93,12 +94,14 @@ class PathReader:
                 read = self._saved(console.node, origin, console.numbers[0], console.node)
                 self.logs.add_log(read, None if empty else self.logs.judge(text, origin), console.numbers)
             return []
-        redacted = self._transcript.passing(origin, self._redactor.both_blocks(blocks))
         if documents.is_document(head):
-            text, redacted = _up_to(documents.LONGEST, redacted)
-            if facts := documents.facts_in(text):
-                self.logs.add_facts(facts)
-                return list(deque(cluster_logs.log_lines([text], group="files", stream=origin), _TAIL_LINES))
+            text, blocks = _up_to(documents.LONGEST, blocks)
+            if found := documents.facts_in(text):  # what else it says is of other nodes and jobs
+                masked = (facts.redacted(each, lambda part: self._redactor.both(part).judged) for each in found)
+                self.logs.add_facts(masked, text.count("\n") + 1)
+                return []
+            blocks = documents.reasons_of(blocks) if documents.lists_work(head) else blocks
+        redacted = self._transcript.passing(origin, self._redactor.both_blocks(blocks))
         if not cluster_logs.belongs_to_cluster(origin, head, alone=alone):
             written = (cluster_logs.without_event_times(origin, block) for block in redacted)
             self.logs.add_log(self._saved(cluster_logs.node_of(origin), origin), self.logs.judge(written, origin))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from coroner.cases.lives import Life
-from coroner.cases.reads import PlannedRead, console_is_blank, console_open, probes, refused
+from coroner.cases.reads import PlannedRead, console_is_blank, console_open, only_logs_can_tell, probes, refused
 from coroner.cases.stalls import console_stall, late_at, overdue_at, stall_of, sure_errors, unwatchable
 from coroner.cases.suspicion import alarmed_at
 from coroner.model.facts import only
@@ -60,7 +60,11 @@ def _finished_bootstrap(life: Life, waits: Waits) -> PlannedRead | None:
 
 
 def _after_alarm(life: Life, settings: Settings) -> PlannedRead | None:
-    if (alarm := alarmed_at(life)) is None or not console_open(life, settings):
+    if (alarm := alarmed_at(life)) is None:
+        return None
+    if only_logs_can_tell(life) and not life.reads_of(Source.STREAMS, alarm):
+        return PlannedRead(alarm, Source.STREAMS, True)
+    if not console_open(life, settings):
         return None
     reads = [read for read in probes(life) if read.at >= alarm and not read.outdated]
     if not reads:
@@ -75,7 +79,8 @@ def _in_bootstrap(life: Life, settings: Settings, now: float) -> list[PlannedRea
     if now > late_at(life, waits) + waits.give_up:
         return []
     if not life.awaited:
-        return [_unregistered(life, waits)]
+        unread = life.node.join_unheard and console_open(life, settings) and not probes(life)
+        return [_unregistered(life, waits), _probe(life, late_at(life, waits), urgent=False) if unread else None]
     stall = stall_of(life, waits)
     if stall and stall.seen_at < overdue_at(stall, life, waits):
         pause: float | None = waits.routine_retry  # its pool's nodes are silent here too

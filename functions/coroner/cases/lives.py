@@ -10,7 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from coroner.model.base import iso
-from coroner.model.causes import Cause, Fate
+from coroner.model.causes import Cause, Confidence, Fate
 from coroner.model.facts import Fact, Lookup, only
 from coroner.model.identity import Clues, Identity
 from coroner.model.instance_facts import (
@@ -265,6 +265,8 @@ def _life(
         seen = dataclasses.replace(seen, died_at=ends[0], gone_at=ends[0])
         node = registry.lifecycle(seen)
     reads, failed_reads = _tries([_within(read, launched_at, restarted_at) for read in only(Read, facts)])
+    if node.join_unheard and (shown := [NotJoined(at=read.at) for read in reads if _shows_it_kept_out(read)]):
+        node = msgspec.structs.replace(node, events=[*node.events, shown[-1]])
     return Life(
         **vars(seen),
         restarted_at=restarted_at,
@@ -277,6 +279,12 @@ def _life(
             Clues(tags={**node.tags, **seen.tags}, log_group=node.log_group, node_name=node.name)
         ),
     )
+
+
+def _shows_it_kept_out(read: Read) -> bool:
+    finding = read.reading.finding if read.reading else None
+    is_sure = finding is not None and (finding.fatal or finding.confidence == Confidence.HIGH)
+    return is_sure and finding is not None and finding.cause in (Cause.CLUSTER_JOIN, Cause.AMI_MISMATCH)
 
 
 def _tries(reads: Sequence[Read]) -> tuple[tuple[Read, ...], tuple[Read, ...]]:

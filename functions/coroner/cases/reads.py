@@ -31,6 +31,11 @@ def console_open(life: Life, settings: Settings) -> bool:
     return settings.capture_console and not denied and not has_none
 
 
+def only_logs_can_tell(life: Life) -> bool:
+    """Whether its own logs stand in for a console in saying why its bootstrap failed."""
+    return life.node.outside_ec2 and life.awaited and bool(life.node.stream_prefix)
+
+
 def is_specific(finding: Finding) -> bool:
     """More evidence is unlikely to name a better cause."""
     return finding.cause not in VAGUE and finding.confidence != Confidence.LOW

@@ -139,4 +139,5 @@ def _shipped(life: Life, settings: Settings) -> PlannedRead | None:
 
 def logs_due(life: Life, waits: Waits) -> float | None:
     """When its platform's lines about its death will all have arrived."""
-    return life.died_at + waits.log_lag if life.died_at is not None and life.node.logs_follow else None
+    lags = 2 if life.node.reason_follows else life.node.logs_follow
+    return life.died_at + lags * waits.log_lag if life.died_at is not None and lags else None

@@ -50,8 +50,7 @@ class Endings:
         # A call to EC2 only carries out what its platform decided.
         by_platform = life.ended(*_STATED) or (life.ended(Intent.PENDING) and life.unhealthy)
         calls = [] if by_platform else life.ended(Intent.API_CALL)
-        unneeded = [] if life.ended(Intent.REPLACED) else life.ended(Intent.SCALE_DOWN)  # whatever was running on it
-        return self._worded(life.ended(Intent.MAINTENANCE) or life.ended(Intent.REQUESTED) or unneeded or calls)
+        return self._worded(life.ended(Intent.MAINTENANCE) or life.ended(Intent.REQUESTED) or calls)
 
     def unexpected_death(self) -> Finding | None:
         """Why the death cannot be called expected, though no failure is named."""

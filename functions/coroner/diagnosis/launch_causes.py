@@ -84,7 +84,7 @@ class LaunchCauses:
 def finding_for_error(error: LaunchError, catalogue: Catalogue) -> Finding:
     if finding := read_launch_error(error.code, error.message, catalogue, evidence=error.evidence):
         return finding
-    if error.rule:
+    if error.rule and error.rule in catalogue.rules:
         return catalogue.finding(error.rule, [error.evidence], reason=plain(error.message)[:200].rstrip("."))
     code, message = error.code and error.code.removeprefix("Client.").removeprefix("Server."), plain(error.message)
     said = Evidence(origin=error.evidence.origin, text=f"{code}: {message}")  # for the fingerprint

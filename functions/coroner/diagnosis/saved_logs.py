@@ -97,9 +97,10 @@ class SavedLogs:
         if line.stream.endswith(source.node_streams):
             self._tails.add(line)
 
-    def add_facts(self, facts: Iterable[Fact]) -> None:
+    def add_facts(self, facts: Iterable[Fact], lines: int) -> None:
         """Add what a service said of its history. Its cases come newest first, as it lists them."""
         self._facts += facts
+        self._line_count += lines
         self._newest_first = True
 
     def judge(self, blocks: str | Iterable[str], origin: str) -> Judgement:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from coroner.cases.lives import Life
-from coroner.cases.reads import console_open, findings_in, is_specific, probes, stopped_on
+from coroner.cases.reads import console_open, findings_in, is_specific, only_logs_can_tell, probes, stopped_on
 from coroner.cases.stalls import Stall, late_at, late_errors, overdue_stall, sure_errors, unwatchable
 from coroner.cases.suspicion import alarmed_at
 from coroner.diagnosis.choose import is_unrecoverable, pick_root
@@ -28,7 +28,8 @@ def sickness(life: Life, catalogue: Catalogue, settings: Settings, *, waiting: b
     if (alarm := alarmed_at(life)) is not None:
         since = [read for read in life.reads if read.at >= alarm]
         looked = any(not read.refusal for read in since)
-        if waiting and console_open(life, settings) and not looked and not _is_hardware_alarm(life, alarm):
+        can_look = console_open(life, settings) or (only_logs_can_tell(life) and not since)
+        if waiting and can_look and not looked and not _is_hardware_alarm(life, alarm):
             return None  # the console may name the cause, and one event is better than two
         findings += stopped_on(life, since) if life.awaited else filter(is_specific, findings_in(life, since))
     if life.awaited:

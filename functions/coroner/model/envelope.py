@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 import msgspec
 
+from coroner.model.access import Ask
 from coroner.model.base import Record
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.identity import Identify
@@ -38,12 +39,21 @@ class Envelope:
     """Asks every platform, for an event that may be of any fleet."""
     watched_keys: Collection[str] = ()
     """The keys of the tags that `watch` asks about."""
+    ask: Ask | None = None
+    """For what the event leaves out, by its source's `actions`."""
 
     @classmethod
-    def decode(cls, body: str, identify: Identify, watched_keys: Collection[str] = ()) -> Self:
+    def decode(cls, body: str, identify: Identify, watched_keys: Collection[str] = (), ask: Ask | None = None) -> Self:
         wire = msgspec.json.decode(body, type=_Wire)
         return cls(
-            wire.source, wire.detail_type, wire.time.timestamp(), wire.resources, wire.detail, identify, watched_keys
+            wire.source,
+            wire.detail_type,
+            wire.time.timestamp(),
+            wire.resources,
+            wire.detail,
+            identify,
+            watched_keys,
+            ask,
         )
 
     def read(self, kind: type[T]) -> T:

@@ -64,7 +64,7 @@ class Intent(Enum):
     EXPIRED = auto()  # its time was up, unless it was scaled down anyway
     MAINTENANCE = auto()  # somebody ended it with maintenance at hand
     REQUESTED = auto()  # the platform was asked to end it
-    SCALE_DOWN = auto()  # it was not needed, unless other facts say that it was not well
+    SCALE_DOWN = auto()  # it was idle, unless other facts say that it was not well
     REPLACED = auto()  # the platform gave up on it
     API_CALL = auto()  # a call to EC2, which says who and not why
     PENDING = auto()  # the platform ended it, and the reason may yet arrive
@@ -77,6 +77,11 @@ class Ended(LifeEvent, frozen=True, kw_only=True):
 
     intent: Intent
     by: str | None = None
+
+
+def on_purpose(rule: str) -> tuple[Ended, ...]:
+    """For a platform that ends a node as a routine, and does not claim that it was idle."""
+    return Ended(intent=Intent.SCALE_DOWN, rule=rule), Ended(intent=Intent.REQUESTED, rule=rule)
 
 
 class WorkLost(LifeEvent, frozen=True, kw_only=True):
@@ -150,6 +155,12 @@ class NodeReport(Record, frozen=True, kw_only=True):
     """By some words in a step of the bootstrap, the name that users know it by."""
     logs_follow: bool = False
     """The platform's logs will speak of its death, so a verdict waits for them."""
+    reason_follows: bool = False
+    """The platform will say why it was ended, but only once it has gone."""
+    join_unheard: bool = False
+    """Nothing will tell whether it joined, so its console is read once for an error that kept it out."""
+    in_doubt: bool = False
+    """It may be no node of this account's, so nothing is said of it unless EC2 knows it."""
     jobs_at: Callable[[float], list[JobHit]] | None = None
     """The work that had started on it by a time, with what became of it."""
     jobs_failed: Callable[[float, float | None], list[JobHit]] | None = None

@@ -34,6 +34,7 @@ class EventSource:
     """Where only a few are wanted: a name for their rule, and the pattern for their detail."""
     kept: tuple[str, ...] = ()
     """If any are named, the rule drops the detail's other fields, which may hold secrets. It must be narrowed."""
+    actions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

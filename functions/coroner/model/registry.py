@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from coroner.model import instance_facts, statements
-from coroner.model.access import Access
+from coroner.model.access import Access, Ask
 from coroner.model.envelope import MISSHAPEN, Envelope
 from coroner.model.facts import Fact, kinds_in
 from coroner.model.identity import Clues, Identity
@@ -35,6 +35,7 @@ class Registry:
         self.events = [source for each in platforms for source in each.events]
         self.logs = [source for each in platforms for source in each.logs]
         self.log_groups = [f"{source.prefix}*" for source in self.logs]
+        self.node_log_groups = [f"{source.prefix}*" for source in self.logs if source.node_streams]
         self.monitors: dict[str, Monitor[Any]] = {
             each.monitor.subject: each.monitor for each in platforms if each.monitor
         }
@@ -43,6 +44,7 @@ class Registry:
             [*kinds_in(instance_facts), *kinds_in(statements), *(kind for each in platforms for kind in each.facts)],
         )
         self.actions = sorted({action for each in platforms for action in each.actions})
+        self.event_actions = sorted({action for each in self.events for action in each.actions})
         self.rules = tuple(each.rules for each in platforms if each.rules)
         self.log_source = cache(self._log_source)
         self._tags = {key for each in platforms for key in each.tags}
@@ -73,10 +75,10 @@ class Registry:
         """The tags that some platform reads. Users' others can hold anything, so they are not stored."""
         return {key: value for key, value in tags.items() if key in self._tags or key.startswith(self._tag_prefixes)}
 
-    def parse_event(self, body: str, watched_keys: Collection[str] = ()) -> list[Fact]:
+    def parse_event(self, body: str, watched_keys: Collection[str] = (), ask: Ask | None = None) -> list[Fact]:
         """The facts in an EventBridge event. One of a kind that no platform reads has none."""
         try:
-            event = Envelope.decode(body, self.identify, watched_keys)
+            event = Envelope.decode(body, self.identify, watched_keys, ask)
             sources = [
                 each for each in self.events if (each.source, each.detail_type) == (event.source, event.detail_type)
             ]

@@ -12,27 +12,31 @@ if TYPE_CHECKING:
     from coroner.cases.lives import Life
     from coroner.model.access import Access
 
-_HUNG = 2  # seconds
+_HUNG = 3  # seconds
 
 
 class Asker:
-    """A call that fails costs only its answer. A service that hangs, as with no route to it, is left a while."""
+    """A call that fails costs only its answer. A service that hangs, as with no route to it, is left ever longer."""
 
     def __init__(self, ports: Ports, waits: Waits) -> None:
         self._ports, self._waits = ports, waits
-        self._down_until: dict[str, float] = {}
+        self._hung: dict[str, tuple[float, float]] = {}
+        """By service, when it last hung and for how long it is left."""
 
     def __call__(self, action: str, /, **request: object) -> dict[str, Any] | None:
         service, began = action.partition(":")[0], self._ports.runtime.now()
-        if began < self._down_until.get(service, -inf):
+        hung_at, pause = self._hung.get(service, (-inf, 0))
+        if began < hung_at + pause:
             return None
         try:
-            return self._ports.services.read(action, request)
+            reply = self._ports.services.read(action, request)
         except PortError as error:
             self._ports.telemetry.warn("An optional read failed", action=action, error=str(error))
             if self._ports.runtime.now() > began + _HUNG:
-                self._down_until[service] = began + self._waits.suspect_retry
+                self._hung[service] = began, min(max(self._waits.suspect_retry, 4 * pause), self._waits.console_kept)
             return None
+        self._hung.pop(service, None)
+        return reply
 
 
 def question_due(life: "Life", waits: Waits) -> float | None:

@@ -50,11 +50,11 @@ def _watched_after_all(context: Context, life: Life) -> bool:
     try:
         snapshots = context.ports.ec2.describe([life.instance_id])
     except Unavailable:
-        if context.settings.watch:
+        if context.settings.watch or life.node.in_doubt:
             raise
         return True
     if not snapshots:
-        return not context.settings.watch
+        return not (context.settings.watch or life.node.in_doubt)
     if not context.settings.watches(snapshots[0].tags):
         return False
     context.facts.file(facts_in(context, snapshots[0]))

@@ -78,7 +78,7 @@ class LaunchDetails:
 
     def _given_by(self, pool: tuple[tuple[str, str], ...]) -> Mapping[str, str] | None:
         def ask(_: object) -> Mapping[str, str] | None:
-            return self._registry.pool_tags(dict(pool), self._access)
+            return self._registry.pool_tags(dict(pool), self._access) or self._known.get(("pool", pool), (0, None))[1]
 
         return self._ask(self._settings.waits.slow_retry, ask, pool, "pool") if pool else None
 

@@ -17,7 +17,7 @@ def record_events(context: Context, messages: Sequence[Message]) -> set[str]:
     watched_keys = {key for selector in context.settings.watch for key in selector}
     for message in messages:
         try:
-            parsed[message.id] = context.registry.parse_event(message.body, watched_keys)
+            parsed[message.id] = context.registry.parse_event(message.body, watched_keys, context.access.ask)
         except Malformed as error:
             context.ports.telemetry.warn("Malformed message", message_id=message.id, error=str(error))
 

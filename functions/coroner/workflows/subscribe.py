@@ -44,11 +44,13 @@ def subscribe(context: Context, logs: LogGroups, destination: str) -> None:
 
 
 def _find_groups(context: Context, logs: LogGroups) -> dict[str, LogGroup]:
-    found = []
+    found: list[LogGroup] = []
     if context.settings.discover_log_groups:
-        found += [
-            group for source in context.registry.logs for group in logs.groups(source.prefix) if source.owns(group.name)
-        ]
+        owned = context.ports.runtime.each(
+            lambda source: [group for group in logs.groups(source.prefix) if source.owns(group.name)],
+            context.registry.logs,
+        )
+        found += [group for groups in owned for group in groups]
     for name in context.settings.log_groups:
         found += _groups_named(logs, name)
     # Newest first: most old groups are those of deleted clusters.

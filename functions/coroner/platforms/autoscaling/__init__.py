@@ -41,9 +41,10 @@ def _documents(document: Mapping[str, Any], now: float, identify: Identify) -> I
     """From `aws autoscaling describe-scaling-activities`."""
     for activity in msgspec.convert(document.get("Activities", ()), list[Activity]):
         at = epoch_of(activity.start_time or now)
-        if activity.description.startswith("Terminating"):
+        failed = activity.status_code in ("Failed", "Cancelled")
+        if activity.description.startswith("Terminating") and not failed:
             yield from terminated(activity, at)
-        elif activity.description.startswith("Launching") and activity.status_code in ("Failed", "Cancelled"):
+        elif activity.description.startswith("Launching") and failed:
             yield from launch_failed(activity, at, identify)
         elif activity.description.startswith("Launching") and activity.status_code == "Successful":
             yield from launch_succeeded(activity, at, identify)

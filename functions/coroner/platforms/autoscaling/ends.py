@@ -3,18 +3,17 @@
 import re
 from math import inf
 
+from msgspec.structs import replace
+
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
-from coroner.model.lifecycle import Ended, Intent, LifeEvent, LifeFacts, NodeReport, NotJoined, Unhealthy
+from coroner.model.instance_facts import Shutdown
+from coroner.model.lifecycle import Ended, Intent, LifeEvent, LifeFacts, NodeReport, NotJoined, Unhealthy, on_purpose
 from coroner.model.statements import Speaker, Statement, names_in
 from coroner.platforms.autoscaling.activities import GROUP_TAG, ORIGIN, Activity
 
 WARM_POOL = "WarmPool"
 WARMED, LEFT_WARM_POOL = "warmed", "left-warm-pool"
-
-
-def _routine(rule: str) -> tuple[LifeEvent, ...]:
-    return (Ended(intent=Intent.SCALE_DOWN, rule=rule),)
 
 
 def _replaced(rule: str, *more: LifeEvent) -> tuple[LifeEvent, ...]:
@@ -24,9 +23,9 @@ def _replaced(rule: str, *more: LifeEvent) -> tuple[LifeEvent, ...]:
 GROUP = Speaker(
     "autoscaling",
     {
-        "scale-in": _routine("group-scaled-in"),
-        "routine": _routine("group-ended-it"),
-        WARMED: _routine("group-warmed-it"),
+        "scale-in": on_purpose("group-scaled-in"),
+        "routine": on_purpose("group-ended-it"),
+        WARMED: on_purpose("group-warmed-it"),
         LEFT_WARM_POOL: (LifeEvent(),),
         "spot": (Ended(intent=Intent.INTERRUPTED, rule="life-spot-reclaimed"),),
         "status-check": _replaced("group-status-check"),
@@ -34,9 +33,12 @@ GROUP = Speaker(
         "marked-unhealthy": _replaced("group-marked-unhealthy"),
         "hook-abandoned": _replaced("group-hook-abandoned", NotJoined()),
         "hook-timeout": _replaced("group-hook-timeout", NotJoined()),
+        "launch-failed": _replaced("group-launch-failed", NotJoined()),
         "other": (LifeEvent(),),
     },
 )
+_SYMPTOMS = ("status-check", "balancer-check", "marked-unhealthy", "launch-failed")  # of any death, too
+_CLOCK_SLACK = 15
 _TAKEN_OUT = "taken out of service"
 _ABANDONED = re.compile(r"Lifecycle Action.*(?:was abandoned|ABANDON)")
 _CLAUSES = (  # the first that matches decides
@@ -46,6 +48,7 @@ _CLAUSES = (  # the first that matches decides
     (r"ELB|load balancer", "balancer-check", "load balancer's"),
     (r"Lattice", "balancer-check", "VPC Lattice"),
     (r"health.?check", "marked-unhealthy", None),
+    (r"launch failure", "launch-failed", None),
     (r"interruption notice", "spot", None),
     (r"rebalance recommendation", "routine", "before EC2 could reclaim it"),
     (r"refresh", "routine", "in an instance refresh"),
@@ -92,8 +95,22 @@ def is_warm(life: LifeFacts) -> bool:
 
 
 def lifecycle(life: LifeFacts) -> NodeReport | None:
-    def counts(each: Statement) -> bool:
-        return each.kind != WARMED or (life.died_at is not None and is_warm(life))  # a warm instance may run on
+    said, died_at = GROUP.said(life), life.died_at
+    if not (said or GROUP_TAG in life.tags):
+        return None
+    is_hooked = any(each.kind.startswith("hook-") for each in said)
 
-    said = GROUP.said(life)
-    return NodeReport(events=list(GROUP.events(filter(counts, said))), tags=names_in(said)) if said else None
+    def in_its_place(each: Statement) -> Statement:
+        follows_death = each.kind in _SYMPTOMS and each.at > (died_at or inf) + _CLOCK_SLACK
+        runs_on = each.kind == WARMED and not (died_at and is_warm(life))
+        return (
+            replace(each, kind="other")
+            if follows_death or runs_on or (is_hooked and each.kind == "launch-failed")
+            else each
+        )
+
+    return NodeReport(
+        events=list(GROUP.events(map(in_its_place, said))),
+        tags=names_in(said),
+        reason_follows=life.shutdown == Shutdown.BY_API and not said,
+    )

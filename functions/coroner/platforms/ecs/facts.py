@@ -1,12 +1,14 @@
 """The work that a host's end took."""
 
 import re
+from collections.abc import Iterable
 
 from coroner.model.causes import Fate
-from coroner.model.facts import Id
+from coroner.model.facts import Fact, Id, only
 from coroner.model.findings import Evidence
 from coroner.model.identifiers import INSTANCE_ID
 from coroner.model.instance_facts import InstanceFact
+from coroner.model.sequences import distinct
 from coroner.model.subjects import SubjectKind
 
 HOST_ENDED = "Host EC2"
@@ -26,7 +28,16 @@ class TaskLost(InstanceFact, frozen=True, kw_only=True, tag="task-lost"):
     needs_snapshot = False
 
     def subjects(self) -> tuple[str, ...]:
-        return *super().subjects(), EcsSubject.TASK.of(self.job_id)
+        ids = distinct([self.job_id, re.split("[:#]", self.job_id)[0]])  # its array's too
+        return *super().subjects(), *map(EcsSubject.TASK.of, ids)
+
+
+def losses_in(facts: Iterable[Fact]) -> list[TaskLost]:
+    """One for each attempt, oldest first. A job that was requeued and then cancelled lists its attempt as the last."""
+    lost = sorted(only(TaskLost, facts), key=lambda each: (each.fate == Fate.REQUEUED, -each.at))
+    return sorted(
+        {(each.job_id, each.attempt, each.instance_id): each for each in lost}.values(), key=lambda each: each.at
+    )
 
 
 def host_in(reason: str) -> str | None:

@@ -7,15 +7,17 @@ from typing import Any
 import msgspec
 
 from coroner.model.access import Access
-from coroner.model.facts import Fact, only
+from coroner.model.causes import Fate
+from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
 from coroner.model.identifiers import INSTANCE_ID
+from coroner.model.instance_facts import Shutdown
 from coroner.model.lifecycle import Ended, Intent, Joined, LifeFacts, NodeReport, Question, Unhealthy, WorkLost
 from coroner.model.sequences import batched
 from coroner.model.statements import Checked, Speaker, checked_events, names_in, next_join_check
 from coroner.model.verdicts import JobHit
 from coroner.platforms.autoscaling.ends import is_warm
-from coroner.platforms.ecs.facts import TaskLost
+from coroner.platforms.ecs.facts import losses_in
 
 HOST_TAGS = ("AmazonECSManaged", "AWSBatchServiceTag")
 ACTIONS = _CLUSTERS, _HOSTS, _DESCRIBE = (
@@ -30,8 +32,8 @@ _OF_KUBERNETES = ("kubernetes.io/cluster/", "eks:", "aws:eks:")  # Batch also ru
 _ADVICE = {
     "life-not-joined": "On ECS: ECS_CLUSTER in /etc/ecs/ecs.config, the role's AmazonEC2ContainerServiceforEC2Role, "
     "and a route to the ECS endpoints. The agent's log is /var/log/ecs/ecs-agent.log.",
-    "life-died-under-job": "Batch retries such a job if its retry strategy has `onStatusReason: Host EC2*`.",
 }
+_OF_BATCH = {"life-died-under-job": "Batch retries such a job if its retry strategy has `onStatusReason: Host EC2*`."}
 ECS = Speaker(
     "ecs",
     {
@@ -81,7 +83,7 @@ def is_host(tags: Mapping[str, str]) -> bool:
 
 
 def lifecycle(life: LifeFacts) -> NodeReport | None:
-    said, lost = ECS.said(life), only(TaskLost, life.facts)
+    said, lost = ECS.said(life), losses_in(life.facts)
     awaited = is_host(life.tags) and not (said or lost or is_warm(life))
     if not (said or lost or awaited):
         return None
@@ -89,7 +91,14 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
     events = [*ECS.events(each for each in said if each.kind == "registered" or each.at >= well_at)]
     events += checked_events(life) if awaited else ()
     events += [WorkLost(at=each.at, job_id=each.job_id, fate=each.fate, evidence=(each.evidence,)) for each in lost]
-    events += [Ended(at=each.at, intent=Intent.VANISHED, evidence=(each.evidence,)) for each in lost[:1]]
+    events += [Ended(at=each.at, intent=Intent.VANISHED) for each in lost[:1]]
+    # Services run tasks on every host, and replace them, so those alone do not make a request a failure.
+    if (
+        lost
+        and life.shutdown == Shutdown.BY_API
+        and all((each.attempt, each.fate) == (None, Fate.REQUEUED) for each in lost)
+    ):
+        events.append(Ended(at=lost[-1].at, intent=Intent.API_CALL, rule="life-requested", evidence=life.state_reason))
     hits = list(dict.fromkeys(JobHit(id=each.job_id, attempt=each.attempt, fate=each.fate) for each in lost))
     _, *place = names_in(said).get("arn", "").split("/")
     drain = "aws ecs update-container-instances-state --status DRAINING --cluster {} --container-instances {}"
@@ -98,7 +107,7 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         jobs_at=lambda at: hits,
         question=Question(partial(next_join_check, life), _ask) if awaited else None,
         first_aid=(lambda cause: drain.format(*place)) if len(place) == 2 else None,
-        advice=_ADVICE,
+        advice=_OF_BATCH if any(each.attempt for each in lost) else _ADVICE,
     )
 
 

@@ -12,21 +12,28 @@ from coroner.platforms.eks.names import cluster_logging_to
 from coroner.platforms.eks.statements import CLUSTER, KUBERNETES, REFUSED
 
 _DENIED, _ANSWERED = 'msg="access denied"', 'msg="STS response"'
+_GRANTED = 'msg="access granted"'
 TERMS = ("access denied", "STS response")
 SIGN = _ANSWERED
 _FIELD = re.compile(r'\b(\w+)=(?:"([^"]*)"|(\S+))')
 
 
 def pair(line: LogLine, before: Iterable[LogLine]) -> Iterator[Fact]:
-    if _DENIED not in line.text or "not mapped" not in (denied := _fields(line)).get("error", ""):
+    """A grant is too common to subscribe to, so only a saved log has one."""
+    if _DENIED in line.text and "not mapped" in line.text:
+        kind = REFUSED
+    elif _GRANTED in line.text and 'username="system:node:' in line.text:
+        kind = "registered"
+    else:
         return
+    decided = _fields(line)
     answers = (_fields(each) for each in before if each.stream == line.stream and _ANSWERED in each.text)
-    answer = next((each for each in answers if each.get("client") == denied.get("client")), {})
-    role = denied.get("arn", "").rpartition("/")[2]
+    answer = next((each for each in answers if each.get("client") == decided.get("client")), {})
+    role = decided.get("arn", "").rpartition("/")[2]
     if INSTANCE_ID.fullmatch(session := answer.get("session", "")) and f"/{role}/" in f"{answer.get('arn')}/":
         evidence = Evidence(origin=line.stream, line=line.number, text=line.text)
         names = {CLUSTER: cluster_logging_to(line.group)}
-        yield KUBERNETES.says(line.at or _time(denied), session, REFUSED, evidence, denied.get("arn"), names)
+        yield KUBERNETES.says(line.at or _time(decided), session, kind, evidence, decided.get("arn"), names)
 
 
 def _fields(line: LogLine) -> dict[str, str]:

@@ -26,33 +26,43 @@ _UNTAGGED = Evidence(
 
 def by_tag(life: LifeFacts) -> Iterator[LifeEvent]:
     """What its snapshots show. The last one comes with its death, and has its tags unless they have faded."""
-    if not is_karpenters(life.tags) or life.launched_at is None:
-        return
     if NODE_CLAIM in life.tags:
         yield Joined(at=min(life.died_at or inf, _first_tagged(life)))
-    elif (died_at := life.died_at) and _ENDED_AFTER <= died_at - life.launched_at <= _ENDED_BY:
-        timed_out = life.shutdown == Shutdown.BY_API and _seen_with_tags(life, died_at)
-        yield from [NotJoined(at=died_at, evidence=(_UNTAGGED,))] if timed_out else ()
+    elif life.died_at and tag_tells(life) and ended_at_timeout(life) and _seen_with_tags(life, life.died_at):
+        yield NotJoined(at=life.died_at, evidence=(_UNTAGGED,))
 
 
 def ask_for_tags(lives: Sequence[LifeFacts], access: Access) -> Iterator[Fact]:
     now, seen = access.now(), {each.instance_id: each for each in access.describe([life.instance_id for life in lives])}
     pools = {each.tags[NODE_POOL] for each in seen.values() if NODE_POOL in each.tags and NODE_CLAIM not in each.tags}
-    # Karpenter would have ended such a node by now, so there the tag's absence means nothing.
-    untagged = {
-        (cluster_in(each.tags), pool)
-        for pool in pools
-        for each in access.in_states(["running"], {NODE_POOL: pool})
-        if NODE_CLAIM not in each.tags and each.launched_at < now - _ENDED_BY
-    }
+    running = [each for pool in sorted(pools) for each in access.in_states(["running"], {NODE_POOL: pool})]
+    # Karpenter would have ended an old one by now, so where it tags none the tag's absence means nothing.
+    untagged = {_pool_of(each) for each in running if each.launched_at < now - _ENDED_BY}
+    untagged -= {_pool_of(each) for each in running if NODE_CLAIM in each.tags}
     for life in lives:
         snapshot, check = seen.get(life.instance_id), partial(Checked, at=now, instance_id=life.instance_id)
         if snapshot is None or NODE_POOL not in snapshot.tags:
             yield check()
-        elif NODE_CLAIM in snapshot.tags or (cluster_in(snapshot.tags), snapshot.tags[NODE_POOL]) in untagged:
+        elif NODE_CLAIM in snapshot.tags:
             yield check(joined=True)
         else:
-            yield check(joined=False, evidence=_UNTAGGED)
+            yield check(joined=None if _pool_of(snapshot) in untagged else False, evidence=_UNTAGGED)
+
+
+def tag_tells(life: LifeFacts) -> bool:
+    """Whether the lack of the tag would mean that it has not joined."""
+    return is_karpenters(life.tags) and not any(
+        each.joined is None and each.evidence for each in only(Checked, life.facts)
+    )
+
+
+def ended_at_timeout(life: LifeFacts) -> bool:
+    lived = (life.died_at or inf) - (life.launched_at or 0)
+    return life.shutdown == Shutdown.BY_API and _ENDED_AFTER <= lived <= _ENDED_BY
+
+
+def _pool_of(snapshot: Snapshot) -> tuple[str | None, str | None]:
+    return cluster_in(snapshot.tags), snapshot.tags.get(NODE_POOL)
 
 
 def next_group_check(life: LifeFacts, waits: Waits) -> float | None:

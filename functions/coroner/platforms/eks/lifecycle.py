@@ -7,7 +7,7 @@ from math import inf
 from coroner.model.access import Access
 from coroner.model.facts import Fact, only
 from coroner.model.instance_facts import Shutdown
-from coroner.model.lifecycle import Ended, Joined, LifeFacts, NodeReport, Question
+from coroner.model.lifecycle import Ended, Intent, Joined, LifeEvent, LifeFacts, NodeReport, NotJoined, Question
 from coroner.model.statements import Checked, Statement, checked_events, names_in, next_join_check
 from coroner.platforms.eks import joins
 from coroner.platforms.eks.names import AUTO_MODE_POOL, NODE_CLAIM, NODE_GROUP, NODE_POOL, cluster_in, is_karpenters
@@ -16,6 +16,8 @@ from coroner.platforms.eks.statements import CLAIM, CLUSTER, KUBERNETES, NODE, R
 _LAST_LINES = 10
 _CLOCK_SLACK = 60
 _RETRIES_WITHIN = 600  # and the line is delivered
+_PASSING = 120  # an access entry that is made with its nodes may lag so long
+_CALLED_OFF_BY = 3600
 _ADVICE = {
     "life-not-joined": "On EKS its role needs an access entry of type EC2_LINUX (`aws eks list-access-entries`), and "
     "the cluster's security group must admit TCP 443 from it. The kubelet does not write to the console: with the "
@@ -38,7 +40,9 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         said += _by_name(life, {name, names.get(CLAIM) or tags.get(NODE_CLAIM)})
     said = [each for each in said if cluster is None or dict(each.names).get(CLUSTER, cluster) == cluster]
 
-    events = [*joins.by_tag(life), *checked_events(life), *KUBERNETES.events(_standing(said, life))]
+    events = [*joins.by_tag(life), *_standing(said, life), *_unregistered(said, life)]
+    if joins.tag_tells(life) or not is_karpenters(tags):
+        events += checked_events(life)
     has_joined = any(isinstance(each, Joined) for each in events)
     # Its pods can use its role too, so a node that has joined is not the one refused.
     refusals = [] if has_joined else _refusals(said, life)
@@ -49,6 +53,8 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         question=None if has_joined else _question(life, refusals),
         first_aid=(lambda cause: f"kubectl drain {name} --ignore-daemonsets") if name else None,
         advice=_ADVICE,
+        join_unheard=bool(life.snapshot) and not (has_joined or joins.tag_tells(life)),
+        in_doubt=bool(refusals),
     )
 
 
@@ -61,26 +67,45 @@ def _by_name(life: LifeFacts, names: set[str | None]) -> Iterator[Statement]:
         yield from (each.statement for each in only(NamedStatement, found))
 
 
-def _standing(said: Sequence[Statement], life: LifeFacts) -> list[Statement]:
+def _standing(said: Sequence[Statement], life: LifeFacts) -> list[LifeEvent]:
     """Karpenter may call a disruption off, so only its last counts, and only once EC2 was asked to end the node."""
 
     def ends(each: Statement) -> bool:
         return any(isinstance(event, Ended) for event in KUBERNETES.meanings.get(each.kind, ()))
 
-    last = sorted(filter(ends, said), key=lambda each: each.at)[-1:]
-    carried_out = life.snapshot is None or (life.died_at is not None and life.shutdown != Shutdown.FROM_INSIDE)
-    return [*(each for each in said if not ends(each) and each.kind != REFUSED), *(last if carried_out else ())]
+    carried_out = life.snapshot is None or (
+        life.died_at and life.shutdown not in (Shutdown.FROM_INSIDE, Shutdown.BY_EC2)
+    )
+    last = sorted(filter(ends, said), key=lambda each: each.at)[-1:] if carried_out else []
+    events = KUBERNETES.events([*(each for each in said if not ends(each) and each.kind != REFUSED), *last])
+    # An old one may have waited for its pods, so it gives the words, but vouches for nothing.
+    fresh_from = (life.died_at or 0) - _CALLED_OFF_BY
+    return [
+        each
+        for each in events
+        if each.at >= fresh_from or not (isinstance(each, Ended) and each.intent == Intent.SCALE_DOWN)
+    ]
+
+
+def _unregistered(said: Sequence[Statement], life: LifeFacts) -> list[LifeEvent]:
+    """For a node whose launch was logged, and nothing more until its end at Karpenter's timeout."""
+    if life.died_at and {each.kind for each in said} == {"launched"} and joins.ended_at_timeout(life):
+        return [NotJoined(at=life.died_at, evidence=(said[0].evidence,))]
+    return []
 
 
 def _refusals(said: Sequence[Statement], life: LifeFacts) -> list[Statement]:
-    """Those that go on. A kubelet that is refused tries again and again."""
-    over_at = max((each.at for each in only(Checked, life.facts) if each.joined is None), default=-inf)
-    refusals = [each for each in said if each.kind == REFUSED]
-    return [] if not refusals or over_at > refusals[-1].at + _RETRIES_WITHIN else refusals
+    """Those that go on: a kubelet that is refused tries again and again. A saved excerpt may hold only one."""
+    if not (refusals := [each for each in said if each.kind == REFUSED]):
+        return []
+    first, last = refusals[0].at, refusals[-1].at
+    is_brief = last - first < _PASSING and CLUSTER in names_in(refusals)
+    seen_at = max([life.died_at or -inf, *(each.at for each in only(Checked, life.facts) if each.joined is None)])
+    return [] if is_brief or seen_at > last + _RETRIES_WITHIN else refusals
 
 
 def _question(life: LifeFacts, refusals: Sequence[Statement]) -> Question | None:
-    if is_karpenters(life.tags):
+    if joins.tag_tells(life):
         return Question(partial(next_join_check, life), joins.ask_for_tags)
     if refusals and life.died_at is None:
         return Question(lambda waits: refusals[-1].at + _RETRIES_WITHIN + 1, _note_the_time)

@@ -24,7 +24,7 @@ def identify(clues: Clues) -> Identity:
     return Identity(
         fleet=cluster_in(tags) or next(filter(None, map(tags.get, _POOLS)), None),
         queue=next(filter(None, map(tags.get, _QUEUES)), None),
-        followed=NODE_GROUP in tags or is_karpenters(tags),
+        followed=any(key in tags for key in (NODE_GROUP, NODE_POOL, AUTO_MODE_POOL)),
         pool_tags=tuple((key, tags[key]) for key in (*_CLUSTERS, *_QUEUES) if tags.get(key)),
     )
 

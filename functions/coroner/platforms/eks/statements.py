@@ -5,7 +5,7 @@ from math import inf
 from coroner.model.facts import Fact, Id, Lookup, only
 from coroner.model.identifiers import INSTANCE_ID, address_in
 from coroner.model.instance_facts import Addressed
-from coroner.model.lifecycle import Ended, Intent, Joined, LifeEvent, NotJoined, Unhealthy
+from coroner.model.lifecycle import Ended, Intent, Joined, LifeEvent, NotJoined, Unhealthy, on_purpose
 from coroner.model.statements import Speaker, Statement
 from coroner.model.subjects import Subject, SubjectKind
 
@@ -23,8 +23,8 @@ KUBERNETES = Speaker(
     {
         "launched": (LifeEvent(text="Launched by Karpenter"),),
         "registered": (Joined(text="Registered with the cluster"),),
-        "consolidated": (Ended(intent=Intent.SCALE_DOWN, rule="karpenter-consolidated"),),
-        "replaced": (Ended(intent=Intent.SCALE_DOWN, rule="karpenter-replaced"),),
+        "consolidated": on_purpose("karpenter-consolidated"),
+        "replaced": on_purpose("karpenter-replaced"),
         "spot": (Ended(intent=Intent.INTERRUPTED, rule="life-spot-reclaimed"),),
         "reservation": (Ended(intent=Intent.INTERRUPTED, rule="life-reservation-ended"),),
         "maintenance": (Ended(intent=Intent.MAINTENANCE, rule="life-maintenance"),),

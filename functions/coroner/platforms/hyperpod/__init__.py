@@ -29,7 +29,8 @@ HYPERPOD = Platform(
         EventSource(
             "aws.sagemaker",
             "SageMaker HyperPod Cluster Event",
-            lambda event: reports.cluster_event(event.detail["EventDetails"], event.at),
+            lambda event: reports.cluster_event(event.detail["EventDetails"], event.at, event.ask),
+            actions=(reports.DESCRIBE_EVENT,),
         ),
     ),
     logs=(

@@ -36,15 +36,8 @@ HYPERPOD = Speaker(
     {
         "started": (Launched(text="Began its lifecycle scripts", join_deadline=_LONGEST_BOOTSTRAP),),
         "succeeded": (Joined(text="Finished its lifecycle scripts"),),
-        "scripts-failed": (
-            Unhealthy(rule="lifecycle-script-failed", counts_after_death=inf),
-            NotJoined(),
-            Ended(intent=Intent.FAILED),
-        ),
-        "not-provisioned": (
-            Unhealthy(rule="hyperpod-not-provisioned", counts_after_death=inf),
-            Ended(intent=Intent.FAILED),
-        ),
+        "scripts-failed": (Unhealthy(rule="lifecycle-script-failed", counts_after_death=inf), NotJoined()),
+        "not-provisioned": (Unhealthy(rule="hyperpod-not-provisioned", counts_after_death=inf), NotJoined()),
         "accelerator-fault": (Unhealthy(rule="hyperpod-accelerator-fault"),),
         "fault": (Unhealthy(rule="hyperpod-fault"),),
         "recovered": (Joined(text="Healthy again"), Rebooted()),
@@ -62,16 +55,20 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         key: value for line in lines[:1] for key, value in names_of(line.group, line.evidence.origin).items() if value
     }
     names |= names_in(said)
-    well_at = max((each.at for each in said if each.kind == "recovered"), default=0)
-    standing = [each for each in said if each.kind not in _FAULTS or each.at > well_at]
-    events = [*HYPERPOD.events(standing), *checked_events(life)]
-    is_sick = any(each.kind in _FAULTS for each in standing) or any(line.at > well_at for line in lines)
-    is_awaited = any(isinstance(each, Launched) for each in events) and not any(
-        isinstance(each, Joined) for each in events
-    )
+    # An update of the cluster's software runs the scripts again, on a new root volume.
+    starts = [each.at for each in said if each.kind == "started"]
+    began = starts[-1] if len(starts) > 1 else 0
+    well_at = max([began, *(each.at for each in said if each.kind == "recovered")])
+    standing = [each for each in said if each.at >= (well_at if each.kind in _FAULTS else began)]
+    events = [each for each in (*HYPERPOD.events(standing), *checked_events(life)) if each.at >= began]
+    events += [Rebooted(at=began)] if began else []
+    is_sick = any(isinstance(each, Unhealthy) for each in events) or any(line.at > well_at for line in lines)
+    is_awaited = bool(starts) and not any(isinstance(each, Joined) for each in events)
 
     def due(waits: Waits) -> float:
-        return max(each.at for each in (*said, *lines, *only(Checked, life.facts))) + waits.slow_retry
+        heard = max(each.at for each in (*said, *lines))
+        last = max([heard, *(each.at for each in only(Checked, life.facts))])
+        return last + max(waits.slow_retry, (last - heard) / 4)
 
     cluster, group = names.get(CLUSTER), names.get(GROUP)
     replace = f"aws sagemaker batch-replace-cluster-nodes --cluster-name {cluster} --node-ids {life.instance_id}"

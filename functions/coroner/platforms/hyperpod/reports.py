@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from coroner.model.access import Ask
 from coroner.model.base import epoch_of
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
@@ -18,7 +19,10 @@ from coroner.platforms.hyperpod.nodes import CLUSTER, CLUSTER_ID, GROUP, HYPERPO
 _FAULT_TYPE = re.compile(r"fault type (\w+)")
 _ACCELERATOR = re.compile(r"Nvidia|Neuron|GPU|Gpu|Xid|DCGM")
 _TYPE = re.compile(r"\bml\.[a-z][\w-]*\.\w+")
-_OF_LAUNCH = re.compile(r"(?i)capacity|quota|limit|provision|launch")
+DESCRIBE_EVENT = "sagemaker:DescribeClusterEvent"
+_SCRIPTS_FAILED = re.compile(r"ifecycle script.*(?:has Failed|did not run successfully|timed out)")
+_NOT_PROVISIONED = re.compile(r"(?i)failed to provision|Instance creation .*failed")
+_NO_ROOM = re.compile(r"(?i)sufficient capacity|quota|limit ?exceeded|service limit")
 _ORIGIN = "HyperPod"
 
 
@@ -34,6 +38,7 @@ class _Report(msgspec.Struct, rename="pascal"):
     instance_group_name: str | None = None
     instance_id: str | None = None
     health_summary: _Health | None = None
+    event_id: str | None = None
     event_time: str | float | None = None
     event_level: str = ""
     description: str = ""
@@ -52,7 +57,7 @@ class _Report(msgspec.Struct, rename="pascal"):
 
 
 def node_health(detail: Mapping[str, Any], at: float) -> Iterator[Fact]:
-    report = msgspec.convert(detail, _Report)
+    report = _read(detail)
     if not ((health := report.health_summary) and INSTANCE_ID.fullmatch(instance_id := report.instance_id or "")):
         return
     text = f"{health.health_status}: {health.health_status_reason}".removesuffix(": ")
@@ -73,16 +78,30 @@ def fault(at: float, instance_id: str, evidence: Evidence, names: Mapping[str, s
     return HYPERPOD.says(at, instance_id, kind, evidence, found and found[1], names)
 
 
-def cluster_event(details: Mapping[str, Any], at: float) -> Iterator[Fact]:
-    report = msgspec.convert(details, _Report)
-    messages = [each.get("FailureMessage") for each in report.event_details.get("EventMetadata", {}).values()]
-    if message := next(filter(None, messages), report.description if report.event_level == "Error" else None):
-        yield from _failure(report, message, epoch_of(report.event_time or at))
+def cluster_event(details: Mapping[str, Any], at: float, ask: Ask | None = None) -> Iterator[Fact]:
+    """A warning may have a failure's message though nothing failed. An error's may be only in the API."""
+    report = _read(details)
+    if report.event_level != "Error":
+        return
+    message = _failure_message(report)
+    if not message and ask and report.event_id:
+        reply = ask(DESCRIBE_EVENT, EventId=report.event_id, ClusterName=report.cluster_name or report.cluster_arn)
+        message = _failure_message(_Report(event_details=(reply or {}).get("EventDetails", {}).get("EventDetails", {})))
+    yield from _failure(report, message or report.description, epoch_of(report.event_time or at))
+
+
+def _read(fields: Mapping[str, Any]) -> _Report:
+    return msgspec.convert({key: value for key, value in fields.items() if value is not None}, _Report)
+
+
+def _failure_message(report: _Report) -> str | None:
+    parts = filter(None, (report.event_details.get("EventMetadata") or {}).values())
+    return next(filter(None, (each.get("FailureMessage") for each in parts)), None)
 
 
 def cluster_state(detail: Mapping[str, Any], at: float) -> Iterator[Fact]:
     """A cluster that is not in continuous mode tells of a failure only here."""
-    report = msgspec.convert(detail, _Report)
+    report = _read(detail)
     if report.failure_message and report.cluster_status in ("Failed", "RollingBack"):
         yield from _failure(report, report.failure_message, at)
 
@@ -92,11 +111,12 @@ def _failure(report: _Report, message: str, at: float) -> Iterator[Fact]:
         Evidence(origin=_ORIGIN, text=message[:1000]),
         INSTANCE_ID.search(f"{report.instance_id} {message}"),
     )
-    if found and "ifecycle script" in message:
+    words = f"{message} {report.description}"
+    if found and _SCRIPTS_FAILED.search(words):
         yield HYPERPOD.says(at, found[0], "scripts-failed", evidence, names=report.names)
-    elif found and "provision" in f"{message} {report.description}":
+    elif found and _NOT_PROVISIONED.search(words) and not _NO_ROOM.search(message):
         yield HYPERPOD.says(at, found[0], "not-provisioned", evidence, message.rstrip("."), report.names)
-    elif not found and _OF_LAUNCH.search(message):
+    elif _NO_ROOM.search(message) or (not found and "provision" in words):
         yield LaunchCall(
             at=at,
             launcher="hyperpod",
@@ -117,7 +137,7 @@ def documents(document: Mapping[str, Any], now: float, identify: Identify) -> It
         if "ClusterArn" in each:
             yield from cluster_event(each, now)
     for each in filter(None, [document.get("NodeDetails"), *document.get("ClusterNodeSummaries", ())]):
-        node = msgspec.convert(each, _Report)
+        node = _read(each)
         if node.instance_id and node.instance_status.get("Status") == "Failure":
             message = node.instance_status.get("Message") or "Failure"
             evidence = Evidence(origin=_ORIGIN, text=message)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import msgspec
 
 from coroner.model.base import epoch_of
-from coroner.model.causes import Fate
 from coroner.model.envelope import MISSHAPEN
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
@@ -15,9 +14,9 @@ from coroner.model.launches import LaunchError, ShownTags
 from coroner.model.logs import LogLine
 from coroner.model.sequences import distinct
 from coroner.platforms.ec2.facts import LaunchCall
-from coroner.platforms.pcs.lifecycle import CLUSTER, GROUP, MANAGER, SERVICE
+from coroner.platforms.pcs.lifecycle import CLUSTER, GROUP, JOB, JOB_FAILED, MANAGER, NODE, SERVICE
 from coroner.platforms.slurm import slurmctld
-from coroner.platforms.slurm.facts import Binding, JobLostNode, MessageKind, NodeMessage
+from coroner.platforms.slurm.facts import Binding, MessageKind, NodeMessage
 from coroner.platforms.slurm.lines import LineFormat, SplitLine, split, time_of
 from coroner.platforms.slurm.parser import Parser, Parsers, filter_terms
 
@@ -110,19 +109,12 @@ def _of_job(job: _Job, cluster: str, at: float, line: LogLine) -> Iterator[Fact]
     job_id = (
         f"{job.array_job_id}_{job.array_task_id}" if job.array_job_id and job.array_task_id is not None else job.job_id
     )
+    evidence = Evidence(origin=line.stream, line=line.number, text=f"job {job_id} ended NODE_FAIL")
     for each in nodes:
-        if each.instance_id and INSTANCE_ID.fullmatch(each.instance_id):
-            yield Binding(
-                at=at, group=cluster, manager=MANAGER, name=each.name, instance_id=each.instance_id, at_launch=False
+        if (instance_id := each.instance_id) and INSTANCE_ID.fullmatch(instance_id):
+            yield SERVICE.says(
+                at, instance_id, JOB_FAILED, evidence, names={CLUSTER: cluster, JOB: str(job_id), NODE: each.name}
             )
-    if len(nodes) == 1:
-        evidence = Evidence(
-            origin=line.stream, line=line.number, text=f"job {job_id} ended NODE_FAIL on {nodes[0].name}"
-        )
-        # After slurmctld's line, which then decides its fate.
-        yield JobLostNode(
-            at=at + 2, group=cluster, job_id=str(job_id), name=nodes[0].name, fate=Fate.FAILED, evidence=evidence
-        )
 
 
 def _of_scaling(record: _Record, at: float, line: LogLine) -> Iterator[Fact]:

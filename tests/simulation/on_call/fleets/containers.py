@@ -147,3 +147,30 @@ def a_blocked_queue_and_an_invalid_environment(shift):
         ("roles", "iam-denied"),
     ]
     assert shift.coroner("why", JOB)["verdict"]["cause"] == "insufficient-capacity"
+
+
+@story()
+def hosts_are_ended_with_tasks_on_them(shift):
+    """One is scaled in, one before it has registered, and one is ended by hand under a service's task."""
+    busy, booting, by_hand = host(shift, ECS), shift.launch(ECS, [(20, "Installing\n")]), host(shift, ECS)
+    for each, minutes in ((busy, 20), (booting, 7)):
+        shift.send(reports.taken_out(shift.end(each, minutes) - 2, "workers", each.id, reports.SCALE_IN))
+    for second in (30, 40):
+        shift.send(reports.task_changed(shift.start + 1200 + second, TASK, "STOPPED", reports.host_ended(busy.id)))
+    stopped = reports.task_changed(shift.end(by_hand, 20) + 30, "1" * 32, "STOPPED", reports.host_ended(by_hand.id))
+    shift.send(stopped | {"detail": stopped["detail"] | {"group": "service:agent"}})
+    shift.run_until(45)
+    shift.assert_nothing_was_raised()
+    assert [each["id"] for each in shift.verdict_on(busy.id)["jobs"]] == [TASK]
+    assert shift.coroner("why", TASK)["summary"] == "A host ended under it, which was not started again."
+
+
+@story()
+def an_arrays_child_is_requeued_and_then_cancelled(shift):
+    instance = host(shift)
+    attempts = [(at := shift.end(instance, 20, code=SPOT) + 40, reports.host_ended(instance.id))]
+    shift.send(reports.job_changed(at, OTHER_JOB, "RUNNABLE", attempts))
+    shift.send(reports.job_changed(at + 120, OTHER_JOB, "FAILED", attempts))
+    shift.run_until(35)
+    assert [each["fate"] for each in shift.verdict_on(instance.id)["jobs"]] == ["requeued"]
+    assert OTHER_JOB in shift.coroner("why", OTHER_JOB.partition(":")[0])["summary"]

@@ -107,3 +107,12 @@ def a_failed_launch_has_the_name_of_its_instances(shift):
     shift.run_until(25)
     last = {each["case-id"]: each for each in shift.world.events("Launch Failed")}
     assert [each["cluster-name"] for each in last.values()] == ["train"]
+
+
+@story()
+def a_check_fails_only_after_the_death(shift):
+    ended, given_up = shift.launch(WORKERS, after=-7200), shift.launch(WORKERS)
+    shift.send(reports.taken_out(shift.end(ended, 2) + 100, "workers", ended.id, reports.BALANCER))
+    take_out(shift, given_up, 5, "a launch failure")
+    shift.run_until(30)
+    assert (shift.cause_of(ended), shift.verdict_on(given_up.id)["rule"]) == ("requested", "group-launch-failed")

@@ -33,7 +33,9 @@ def hyperpod_nodes_come_and_go_and_teach_a_baseline(shift):
     shift.run_until(20)
     shift.assert_nothing_was_raised()
     scripts(shift, NODE, *((1200 + at, text) for at, text in [*steps, (60, NO_PACKAGE), (61, FAILED)]))
-    shift.run_until(35)
+    shift.run_until(24)
+    assert shift.cause_of(NODE) == "package-install"
+    shift.run_until(55)
     verdict = shift.verdict_on(NODE)
     assert [verdict[each] for each in ("cause", "final", "cluster-name")] == ["package-install", True, "llm"]
     assert (verdict["instance"]["queue"], verdict["baseline"] is not None) == ("workers", True)
@@ -89,3 +91,39 @@ def hyperpod_replaces_a_node_and_reboots_another(shift):
         ("gpu-hardware", True),
         ("none", False),
     ]
+
+
+@story()
+def an_update_runs_the_scripts_again(shift):
+    is_in_cluster(shift, "SystemUpdating")
+    scripts(
+        shift, NODE, (1, BEGIN), (60, DONE), (900, BEGIN), (950, NO_PACKAGE), (960, FAILED), (1800, BEGIN), (1860, DONE)
+    )
+    shift.run_until(25)
+    assert shift.cause_of(NODE) == "package-install"
+    shift.run_until(40)
+    assert shift.cause_of(NODE) == "none"
+
+
+@story()
+def events_that_say_less_or_more_than_it_seems(shift):
+    def send(description, level="Error", **metadata):
+        event = reports.cluster_event(shift.start + 60, "llm", None, NODE)
+        event["detail"]["EventDetails"] |= {
+            "Description": description,
+            "EventLevel": level,
+            "EventDetails": {"EventMetadata": metadata},
+        }
+        shift.send(event)
+
+    failure = {"EventMetadata": {"Instance": {"FailureMessage": NO_CAPACITY}}}
+    shift.world.ports.services.replies["sagemaker:DescribeClusterEvent"] = {"EventDetails": {"EventDetails": failure}}
+    for _ in range(4):  # a call may fail
+        send("Instance creation in Cluster llm and InstanceGroup workers failed", Cluster=None, Instance=None)
+    send("1 node(s) lost orchestration-ready status", "Warn", Cluster={"FailureMessage": "Failed to provision"})
+    send(
+        f"Failed to update Instance lifecycle script execution status for {NODE}", Instance={"FailureMessage": "Retry"}
+    )
+    shift.run_until(25)
+    assert "insufficient-capacity" in {each["cause"] for each in shift.world.events("Launch Failed")}
+    assert shift.cause_of(NODE) != "user-script"

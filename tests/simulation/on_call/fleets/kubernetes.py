@@ -140,3 +140,59 @@ def auto_mode(shift):
     assert [shift.cause_of(each) for each in (idle, crashed)] == ["scale-down", "kernel-panic"]
     verdict = shift.verdict_on(crashed.id)
     assert (verdict["instance"]["queue"], verdict["nodes"][0]["name"]) == ("general-purpose", crashed.id)
+
+
+@story()
+def a_disruption_that_was_called_off(shift):
+    instance = node(shift)
+    listed = {"disrupted-nodes": [{"Node": {"name": name_of(instance)}}]}
+    karpenter(shift, shift.start + 300, "disrupting node(s)", command="Underutilized/1: replace", **listed)
+    shift.fleet.write(
+        shift.start + 70 * MINUTE,
+        instance.id,
+        "[4200.1] Out of memory: Killed process 2211 (kubelet) total-vm:2000000kB\n",
+    )
+    shift.end(instance, 72)
+    shift.run_until(98)
+    assert shift.cause_of(instance) == "out-of-memory"
+
+
+@story()
+def an_untagged_orphan_excuses_nobody(shift):
+    shift.fleet.launch(shift.start - 7200, Machine(tags=KARPENTER), announce=False)
+    node(shift)
+    shift.end(silent := shift.launch(KARPENTER), 15.2)
+    shift.run_until(40)
+    assert shift.cause_of(silent) == "cluster-join"
+
+
+@story()
+def only_the_console_shows_that_it_never_joined(shift):
+    """Its group lists nothing, or Karpenter is down and does not end it."""
+    broken = [shift.launch(each, [*NODEADM, (50, BOOTED[0][1])]) for each in (NODE_GROUP, KARPENTER)]
+    well = shift.launch(NODE_GROUP)
+    shift.run_until(50)
+    assert ([shift.verdict_on(each.id)["rule"] for each in broken], shift.verdict_on(well.id)) == (
+        ["nodeadm-failed"] * 2,
+        None,
+    )
+
+
+@story()
+def refusals_that_pass_or_are_of_a_stranger(shift):
+    instance = shift.launch(NODE_GROUP)
+    for minute, caller in ((1, instance.id), *((each, "i-0fedcba9876543210") for each in range(1, 8))):
+        at = shift.start + minute * MINUTE
+        shift.log(CONTROL_PLANE, "authenticator-3f2a", at, *reports.refusal_lines(at, caller))
+    shift.end(instance, 9)
+    shift.run_until(35)
+    shift.assert_nothing_was_raised()
+
+
+@story()
+def auto_modes_log_shows_no_registration(shift):
+    instance = shift.launch({**KARPENTER, "eks:kubernetes-node-pool-name": "general-purpose"})
+    karpenter(shift, shift.start + 5, "launched nodeclaim", **{"provider-id": f"aws:///us-east-1a/{instance.id}"})
+    shift.end(instance, 15.2)
+    shift.run_until(40)
+    assert shift.cause_of(instance) == "cluster-join"

@@ -106,3 +106,23 @@ def pcs_finds_a_bad_gpu_and_no_capacity(shift):
     assert "GPU_XID_79" in shift.verdict_on(instance.id)["message"]
     launch = max(shift.world.events("Launch Failed"), key=lambda each: each["revision"])
     assert (launch["cause"], launch["cluster-name"], launch["node-count"]) == ("insufficient-capacity", CLUSTER, 2)
+
+
+@story()
+def a_pcs_node_is_rebooted_or_replaced(shift):
+    """The record of the job comes once the name has passed to the replacement."""
+    dead, mended = node(shift, "gpu-1"), node(shift, "gpu-2")
+    slurmctld(
+        shift, shift.start + 400, "update_node: node gpu-2 reason set to: pcs-healthcheck:faulted/isolate GPU_XID_79 @"
+    )
+    slurmctld(shift, shift.start + 1200, "node gpu-2 returned to service")
+    scaling(shift, shift.end(dead, 10), "gpu-1", "TERMINATED", "UNHEALTHY_NODE", instance_id=dead.id)
+    heir = shift.launch(TAGS, after=630)
+    for second, *codes in ((631, "LAUNCHED", "MAINTAIN_MIN_CAPACITY"), (750, "ACTIVE", "BOOTSTRAP_SUCCESS")):
+        scaling(shift, shift.start + second, "gpu-1", *codes, instance_id=heir.id)
+    job = {"job_id": 8, "job_state": "NODE_FAIL", "node_details": [{"name": "gpu-1", "instance_id": dead.id}]}
+    shift.log(LOGS, "jobcomp.log", at := shift.start + 660, reports.pcs_record(at, CLUSTER, fields=job))
+    scaling(shift, shift.end(heir, 30), "gpu-1", "TERMINATED", "SCHEDULER_REQUESTED", instance_id=heir.id)
+    shift.run_until(55)
+    assert [shift.cause_of(each) for each in (dead, heir, mended)] == ["scheduler-terminated", "scale-down", "none"]
+    assert shift.verdict_on(dead.id)["jobs"][0]["id"] == "8"
