@@ -67,7 +67,7 @@ def test_the_stack_listens_to_its_events_and_may_read_its_logs():
         one for each in resources for one in each["Properties"].get("PolicyDocument", {}).get("Statement", [])
     ]
     allowed = {one["Sid"] for one in statements if "log-group:/stardust/*" in json.dumps(one.get("Resource"))}
-    assert allowed >= {"Subscribe", "Unsubscribe", "ReadNodeLogs"}
+    assert allowed == {"Subscribe", "Unsubscribe"}  # it names no streams of a node's own
 
 
 def test_its_log_groups_get_its_own_filter(world):

@@ -64,7 +64,10 @@ def account(monkeypatch):
 
 
 def subscribed(account):
-    return {group for group, filters in account.logs.subscribed.items() if filters.get(OURS.name) == OURS}
+    def wanted(group):
+        return Filter(name=OURS.name, pattern=registry().log_source(group).pattern, destination=DESTINATION)
+
+    return {group for group, filters in account.logs.subscribed.items() if filters.get(OURS.name) == wanted(group)}
 
 
 def test_cluster_groups_are_found_now_and_later_and_others_only_by_name(account):
