@@ -125,7 +125,7 @@ def karpenter_tags(cluster: str) -> dict[str, str]:
 def karpenter_line(at: float, message: str, fields: Mapping[str, Any], *, shipped: bool = True) -> str:
     """If `shipped`, it is inside Fluent Bit's record."""
     line = json.dumps({"level": "INFO", "time": iso(at), "logger": "controller", "message": message, **fields})
-    record = {"time": iso(at), "stream": "stdout", "log": line, "kubernetes": {"container_name": "controller"}}
+    record = {"time": iso(at), "stream": "stdout", "log": line, "kubernetes": {"pod_name": "karpenter-5d8"}}
     return json.dumps(record) if shipped else line
 
 

@@ -3,6 +3,8 @@
 import re
 
 INSTANCE_ID = re.compile(r"i-[0-9a-f]{8,32}")
+HOST_NAME = re.compile(r"\w[\w.-]{0,254}", re.ASCII)
+"""What may stand for a node in a remedy's command."""
 JOB_ID = re.compile(r"\d+(?:[_+]\d+)?", re.ASCII)
 """As Slurm prints it to users: 7, 7_3, 7+1."""
 

@@ -15,6 +15,7 @@ _DENIED, _ANSWERED = 'msg="access denied"', 'msg="STS response"'
 _GRANTED = 'msg="access granted"'
 TERMS = ("access denied", "STS response")
 SIGN = _ANSWERED
+_ARN = re.compile(r"arn:[\w+=,.@:/-]+")
 _FIELD = re.compile(r'\b(\w+)=(?:"([^"]*)"|(\S+))')
 
 
@@ -32,8 +33,9 @@ def pair(line: LogLine, before: Iterable[LogLine]) -> Iterator[Fact]:
     role = decided.get("arn", "").rpartition("/")[2]
     if INSTANCE_ID.fullmatch(session := answer.get("session", "")) and f"/{role}/" in f"{answer.get('arn')}/":
         evidence = Evidence(origin=line.stream, line=line.number, text=line.text)
+        arn = _ARN.fullmatch(decided.get("arn", ""))  # it goes into a command
         names = {CLUSTER: cluster_logging_to(line.group)}
-        yield KUBERNETES.says(line.at or _time(decided), session, kind, evidence, decided.get("arn"), names)
+        yield KUBERNETES.says(line.at or _time(decided), session, kind, evidence, arn[0] if arn else None, names)
 
 
 def _fields(line: LogLine) -> dict[str, str]:

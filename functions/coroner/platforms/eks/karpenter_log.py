@@ -10,7 +10,7 @@ from coroner.model.base import epoch_of
 from coroner.model.envelope import MISSHAPEN
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
-from coroner.model.identifiers import INSTANCE_ID
+from coroner.model.identifiers import HOST_NAME, INSTANCE_ID
 from coroner.model.logs import LogLine
 from coroner.platforms.eks.names import cluster_logging_to
 from coroner.platforms.eks.statements import CLAIM, CLUSTER, KUBERNETES, NODE, NamedStatement
@@ -48,6 +48,8 @@ def parse(line: LogLine) -> list[Fact]:
         return []
     try:
         outer = msgspec.json.decode(line.text)
+        if "karpenter" not in str(outer.get("kubernetes", "karpenter")):  # its image, namespace or pod
+            return []
         text = outer["log"].rstrip() if "log" in outer else line.text
         return list(_facts(msgspec.json.decode(text), Evidence(origin=line.stream, line=line.number, text=text), line))
     except MISSHAPEN:  # any pod may write these words
@@ -84,4 +86,4 @@ def _meaning(record: Mapping[str, Any]) -> tuple[str, str | None] | None:
 
 def _name(reference: Any) -> str | None:
     name = reference.get("name") if isinstance(reference, dict) else reference
-    return name if isinstance(name, str) and 0 < len(name) < 256 else None
+    return name if isinstance(name, str) and HOST_NAME.fullmatch(name) else None

@@ -54,7 +54,7 @@ def lifecycle(life: LifeFacts) -> NodeReport | None:
         first_aid=(lambda cause: f"kubectl drain {name} --ignore-daemonsets") if name else None,
         advice=_ADVICE,
         join_unheard=bool(life.snapshot) and not (has_joined or joins.tag_tells(life)),
-        in_doubt=bool(refusals),
+        in_doubt=bool(said),
     )
 
 

@@ -9,7 +9,7 @@ from coroner.model.base import epoch_of
 from coroner.model.envelope import MISSHAPEN
 from coroner.model.facts import Fact
 from coroner.model.findings import Evidence
-from coroner.model.identifiers import INSTANCE_ID
+from coroner.model.identifiers import HOST_NAME, INSTANCE_ID
 from coroner.model.launches import LaunchError, ShownTags
 from coroner.model.logs import LogLine
 from coroner.model.sequences import distinct
@@ -144,7 +144,7 @@ def _of_scaling(record: _Record, at: float, line: LogLine) -> Iterator[Fact]:
         return
     launched = record.status_code == "LAUNCHED"
     yield from [call] if launched else ()
-    if name:
+    if name and HOST_NAME.fullmatch(name):
         yield Binding(
             at=at, group=cluster, manager=MANAGER, name=name, instance_id=details.instance_id, at_launch=launched
         )
