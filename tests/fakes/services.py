@@ -159,7 +159,7 @@ class MemoryServices:
 
         assert action in (*registry().actions, *registry().event_actions)
         self.requests.append((action, checked(action, request, "input_shape")))
-        return self._network.call(action, answer, attempts=2)
+        return self._network.call(action, answer, attempts=1, timeout=3)
 
 
 @cache

@@ -15,7 +15,7 @@ class PlatformServices:
 
     def read(self, action: str, request: Mapping[str, object]) -> dict[str, Any]:
         service, _, call = action.partition(":")
-        client = self.clients.get(service, attempts=2, timeout=3)  # a verdict may be waiting
+        client = self.clients.get(service, attempts=1, timeout=3)  # its caller tries again, unless it hung
         with ignoring("ResourceNotFound", "ResourceNotFoundException", "ClusterNotFoundException"), translated():
             return dict(getattr(client, xform_name(call))(**request))
         return {}

@@ -6,13 +6,14 @@ from math import inf
 from typing import TYPE_CHECKING, Any
 
 from coroner.model.settings import Waits
-from coroner.ports import PortError, Ports
+from coroner.ports import PortError, Ports, Unavailable
 
 if TYPE_CHECKING:
     from coroner.cases.lives import Life
     from coroner.model.access import Access
 
-_HUNG = 3  # seconds
+_HUNG = 2.5  # seconds
+_WAITS = (0, 0.1, 0.3, 0.9)  # before each try
 
 
 class Asker:
@@ -24,19 +25,26 @@ class Asker:
         """By service, when it last hung and for how long it is left."""
 
     def __call__(self, action: str, /, **request: object) -> dict[str, Any] | None:
-        service, began = action.partition(":")[0], self._ports.runtime.now()
+        runtime, service = self._ports.runtime, action.partition(":")[0]
         hung_at, pause = self._hung.get(service, (-inf, 0))
-        if began < hung_at + pause:
-            return None
-        try:
-            reply = self._ports.services.read(action, request)
-        except PortError as error:
-            self._ports.telemetry.warn("An optional read failed", action=action, error=str(error))
-            if self._ports.runtime.now() > began + _HUNG:
-                self._hung[service] = began, min(max(self._waits.suspect_retry, 4 * pause), self._waits.console_kept)
-            return None
-        self._hung.pop(service, None)
-        return reply
+        for wait in _WAITS if runtime.now() >= hung_at + pause else ():
+            runtime.sleep(wait)
+            began = runtime.now()
+            try:
+                reply = self._ports.services.read(action, request)
+            except PortError as error:
+                if hung := runtime.now() > began + _HUNG:
+                    self._hung[service] = (
+                        began,
+                        min(max(self._waits.suspect_retry, 4 * pause), self._waits.console_kept),
+                    )
+                if hung or wait == _WAITS[-1] or not isinstance(error, Unavailable):
+                    self._ports.telemetry.warn("An optional read failed", action=action, error=str(error))
+                    break
+            else:
+                self._hung.pop(service, None)
+                return reply
+        return None
 
 
 def question_due(life: "Life", waits: Waits) -> float | None:
