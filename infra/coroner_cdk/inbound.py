@@ -19,10 +19,10 @@ def patterns() -> dict[str, dict[str, Any]]:
         source, kind = each.source, each.detail_type
         if each.narrowed:
             label, detail = each.narrowed
-            found[f"{_label(source)}-{label}"] = {"source": [source], "detail-type": [kind], "detail": detail}
+            found[_rule_id(source, label)] = {"source": [source], "detail-type": [kind], "detail": detail}
         else:
             plain[source].append(kind)
-    return {_label(source): {"source": [source], "detail-type": kinds} for source, kinds in plain.items()} | found
+    return {_rule_id(source): {"source": [source], "detail-type": kinds} for source, kinds in plain.items()} | found
 
 
 def transformers() -> dict[str, events.CfnRule.InputTransformerProperty]:
@@ -32,15 +32,15 @@ def transformers() -> dict[str, events.CfnRule.InputTransformerProperty]:
         if each.kept and each.narrowed:
             detail = ", ".join(f'"{name}": <{name}>' for name in each.kept)
             head = f'"source": "{each.source}", "detail-type": "{each.detail_type}", "time": <time>'
-            found[f"{_label(each.source)}-{each.narrowed[0]}"] = events.CfnRule.InputTransformerProperty(
+            found[_rule_id(each.source, each.narrowed[0])] = events.CfnRule.InputTransformerProperty(
                 input_paths_map={"time": "$.time", **{name: f"$.detail.{name}" for name in each.kept}},
                 input_template=f'{{{head}, "detail": {{{detail}}}}}',
             )
     return found
 
 
-def _label(source: str) -> str:
-    return source.removeprefix("aws.")
+def _rule_id(source: str, *narrowed_to: str) -> str:
+    return "-".join((source.removeprefix("aws."), *narrowed_to))
 
 
 class Inbound(Construct):

@@ -183,7 +183,7 @@ def _outages(inquiry: Inquiry) -> str:
 
 def _hit(case: Case, job_id: str, *, ended: bool = False) -> bool:
     """Of a job that has `ended`, it is not enough that it was running there."""
-    jobs = (*case.verdict.jobs, *(job for fault in case.faults or () for job in fault.jobs))
+    jobs = (*case.verdict.jobs, *case.failed_jobs)
     return any(job.id == job_id and not (ended and job.fate == Fate.RUNNING) for job in jobs)
 
 

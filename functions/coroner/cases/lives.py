@@ -283,8 +283,9 @@ def _life(
 
 def _shows_it_kept_out(read: Read) -> bool:
     finding = read.reading.finding if read.reading else None
-    is_sure = finding is not None and (finding.fatal or finding.confidence == Confidence.HIGH)
-    return is_sure and finding is not None and finding.cause in (Cause.CLUSTER_JOIN, Cause.AMI_MISMATCH)
+    if finding is None or finding.cause not in (Cause.CLUSTER_JOIN, Cause.AMI_MISMATCH):
+        return False
+    return finding.fatal or finding.confidence == Confidence.HIGH
 
 
 def _tries(reads: Sequence[Read]) -> tuple[tuple[Read, ...], tuple[Read, ...]]:

@@ -39,7 +39,7 @@ def _newly_hit(case: Case, previous: Case | None) -> dict[JobHit, Verdict | Faul
     """The jobs to tell of, each with what hit it: the node's death, or a fault while it ran."""
     died = case.detail_type == DetailType.INSTANCE_DIAGNOSED
     lost = [job for job in case.verdict.jobs if died and job.fate in _HARM and not _already_told(job, case, previous)]
-    told = {job for fault in (previous and previous.faults) or () for job in fault.jobs}
+    told = previous.failed_jobs if previous else set()
     failed = {job: fault for fault in case.faults or () for job in fault.jobs if job not in told}
     return {**failed, **dict.fromkeys(lost, case.verdict)}
 

@@ -50,6 +50,11 @@ class Case(Record, frozen=True, kw_only=True):
     faults: tuple[Fault, ...] | None = None
     """None for a launch, and in a case that 0.2.0 stored."""
 
+    @property
+    def failed_jobs(self) -> set[JobHit]:
+        """Those that failed on the node while it had a fault."""
+        return {job for fault in self.faults or () for job in fault.jobs}
+
 
 class Summary(Record, frozen=True, kw_only=True):
     """The small row that lists and incidents are made from, one for each case."""

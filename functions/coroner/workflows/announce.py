@@ -11,7 +11,6 @@ from coroner.model.case_events import events_for
 from coroner.model.cases import Case, summarize
 from coroner.model.causes import Outcome
 from coroner.model.instance_facts import Faulted
-from coroner.model.verdicts import JobHit
 from coroner.ports import Outgoing, Unavailable
 from coroner.storage.cases import case_rows, case_sort
 from coroner.storage.commits import Commit
@@ -70,7 +69,7 @@ def _revise(case: Case, previous: Case | None, now: float) -> Case | None:
         getattr(old, field) == getattr(new, field)
         for field in ("outcome", "cause", "rule", "action", "nodes", "node_count", "jobs", "final", "gpu")
     )
-    same = same and _failed_jobs(previous) == _failed_jobs(case)
+    same = same and previous.failed_jobs == case.failed_jobs
     read_after_all = old.final and previous.unread and not case.unread
     if same and not read_after_all:
         return None
@@ -79,10 +78,6 @@ def _revise(case: Case, previous: Case | None, now: float) -> Case | None:
     stays = key_of_case(previous) == key_of_case(case)
     entered, left = (previous.entered, previous.left) if stays else (now, left_by(previous))
     return msgspec.structs.replace(case, verdict=verdict, entered=entered, left=left)
-
-
-def _failed_jobs(case: Case) -> set[JobHit]:
-    return {job for fault in case.faults or () for job in fault.jobs}
 
 
 def _indexed(case: Case | None) -> set[Faulted]:

@@ -62,6 +62,15 @@ class _Batch:
             if (wanted := plan.read_due(now)) and (wanted[0].urgent or not urgent or subject in self.first)
         }
 
+    def lives_due(self, due_at: Callable[[Life, Waits], float | None]) -> dict[str, Life]:
+        """By subject, the latest lives whose time has come."""
+        return {
+            subject: life
+            for subject, plan in self.plans.items()
+            for life in plan.lives[-1:]
+            if (due_at(life, self.context.settings.waits) or math.inf) <= self.context.now()
+        }
+
     def spare_read(self, subject: str) -> tuple[PlannedRead, Life] | None:
         for _, life in self.plans[subject].reads:
             if planned := spare_read(life, self.context.settings, self.context.now()):
@@ -135,25 +144,13 @@ def _examine(context: Context, wakes: Collection[Wake], redelivered: Collection[
 
 
 def _confirm_deaths(batch: _Batch) -> None:
-    context = batch.context
-    unconfirmed = {
-        subject: life
-        for subject, plan in batch.plans.items()
-        for life in plan.lives[-1:]
-        if (confirmation_due(life, context.settings.waits) or math.inf) <= context.now()
-    }
-    if unconfirmed and confirm_deaths(context, list(unconfirmed.values())):
+    unconfirmed = batch.lives_due(confirmation_due)
+    if unconfirmed and confirm_deaths(batch.context, list(unconfirmed.values())):
         batch.each(batch.look, list(unconfirmed))
 
 
 def _ask_platforms(batch: _Batch) -> None:
-    context = batch.context
-    due = {
-        subject: life
-        for subject, plan in batch.plans.items()
-        for life in plan.lives[-1:]
-        if (question_due(life, context.settings.waits) or math.inf) <= context.now()
-    }
+    context, due = batch.context, batch.lives_due(question_due)
     try:
         ask_about(list(due.values()), context.access)
     except (PortError, *MISSHAPEN) as error:  # they are asked again, and the batch goes on

@@ -69,7 +69,7 @@ def next_group_check(life: LifeFacts, waits: Waits) -> float | None:
     if life.launched_at is None or life.died_at is not None:
         return None
     checks = only(Checked, life.facts)
-    if checks and any(each.joined is False for each in checks):
+    if any(each.joined is False for each in checks):
         return None if any(each.joined for each in checks) else checks[-1].at + waits.slow_retry
     times = (life.launched_at + each * waits.stuck_after for each in _GROUP_CHECKS)
     return next((at for at in times if not checks or at > checks[-1].at), None)
